@@ -1,0 +1,1 @@
+//! The Device on threads and vector instructions.

@@ -1,0 +1,1 @@
+//! The Device on a CUDA GPU.

@@ -1,0 +1,1 @@
+//! Arrow ingest, the sketch, cuts and the memory budget.

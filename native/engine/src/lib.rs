@@ -1,0 +1,1 @@
+//! Fits and predictions from Arrow batches, on whichever device suits.

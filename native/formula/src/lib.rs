@@ -1,0 +1,1 @@
+//! Arithmetic that the CPU and the GPU must agree on, written once.

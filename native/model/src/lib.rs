@@ -1,0 +1,1 @@
+//! Trees, the model file and prediction.

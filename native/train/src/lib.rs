@@ -1,0 +1,1 @@
+//! Parameters, tree growth and boosting, above the Device trait.

@@ -1,0 +1,1 @@
+//! Drives the native engine without a JVM.

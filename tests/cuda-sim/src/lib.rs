@@ -1,0 +1,1 @@
+//! A test-only CUDA driver that runs kernels on the CPU.

@@ -1,0 +1,1 @@
+//! A plain reference trainer, and checks that every device equals it.
