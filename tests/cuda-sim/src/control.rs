@@ -1,0 +1,25 @@
+//! The way from a test's copy of this crate into the loaded driver's copy.
+//!
+//! One run of rustc makes both, so they agree on layouts. They may not share an allocator, so values
+//! are only lent across.
+
+use crate::driver::{DRIVER, Driver};
+use crate::library::KernelSet;
+use crate::settings::Settings;
+
+pub struct Control {
+    pub reset: fn(),
+    pub configure: fn(&dyn Fn(&mut Settings)),
+    pub inspect: fn(&mut dyn FnMut(&Driver)),
+    pub add_kernels: fn(fast: &[u8], checked: &[u8]),
+}
+
+pub const SYMBOL: &str = "EMBERWOOD_SIM_CONTROL";
+
+#[unsafe(no_mangle)]
+static EMBERWOOD_SIM_CONTROL: Control = Control {
+    reset: || DRIVER.lock().reset(),
+    configure: |change| change(&mut DRIVER.lock().settings),
+    inspect: |look| look(&DRIVER.lock()),
+    add_kernels: |fast, checked| DRIVER.lock().kernel_sets.push(KernelSet::load(fast, checked)),
+};

@@ -1,0 +1,9 @@
+//! Drives the simulator through cudarc, as the product does.
+
+mod driver_api;
+mod execution;
+mod exported;
+mod gpu;
+mod images;
+mod launches;
+mod planted;
