@@ -91,9 +91,9 @@ SIM_UNCHECKED T shuffle(const char* site, unsigned mask, T value, unsigned sourc
 
 #ifdef __SANITIZE_THREAD__
 #define SIM_ATOMIC static __attribute__((noipa, no_sanitize("thread", "alignment"), unused))
-#define SIM_LABEL(address, kind)                                                             \
-    if (size_t(address) % sizeof *address != 0)                                              \
-        sim_hooks.trap(sim_hooks.launch, sim::MISALIGNED, __builtin_return_address(0));      \
+#define SIM_LABEL(address, kind)                                                                    \
+    if (size_t(address) % sizeof *address != 0)                                                     \
+        sim_hooks.trap(sim_hooks.launch, sim::MISALIGNED, __builtin_return_address(0));             \
     sim_hooks.access(sim_hooks.launch, address, sizeof *address, kind, __builtin_return_address(0))
 #else
 #define SIM_ATOMIC inline
@@ -108,12 +108,12 @@ SIM_UNCHECKED T shuffle(const char* site, unsigned mask, T value, unsigned sourc
         return old;                             \
     }
 
-#define SIM_ATOMICS(T)                                                   \
+#define SIM_ATOMICS(T)                                                     \
     SIM_UPDATE(T, atomicAdd, static_cast<unsigned long long>(old) + value) \
-    SIM_UPDATE(T, atomicMin, value < old ? value : old)                  \
-    SIM_UPDATE(T, atomicMax, value > old ? value : old)                  \
-    SIM_UPDATE(T, atomicAnd, old & value)                                \
-    SIM_UPDATE(T, atomicOr, old | value)                                 \
+    SIM_UPDATE(T, atomicMin, value < old ? value : old)                    \
+    SIM_UPDATE(T, atomicMax, value > old ? value : old)                    \
+    SIM_UPDATE(T, atomicAnd, old & value)                                  \
+    SIM_UPDATE(T, atomicOr, old | value)                                   \
     SIM_UPDATE(T, atomicExch, value)
 
 SIM_ATOMICS(int)
@@ -136,14 +136,14 @@ T __ldg(const T* address) {
 
 // Arithmetic.
 
-#define SIM_MIN_MAX(Result, A, B)                                                       \
+#define SIM_MIN_MAX(Result, A, B)                                                         \
     inline Result min(A a, B b) { return (Result)b < (Result)a ? (Result)b : (Result)a; } \
     inline Result max(A a, B b) { return (Result)b > (Result)a ? (Result)b : (Result)a; }
 
-#define SIM_INTEGER_MIN_MAX(T)                       \
-    SIM_MIN_MAX(T, T, T)                             \
-    SIM_MIN_MAX(unsigned T, unsigned T, unsigned T)  \
-    SIM_MIN_MAX(unsigned T, unsigned T, T)           \
+#define SIM_INTEGER_MIN_MAX(T)                      \
+    SIM_MIN_MAX(T, T, T)                            \
+    SIM_MIN_MAX(unsigned T, unsigned T, unsigned T) \
+    SIM_MIN_MAX(unsigned T, unsigned T, T)          \
     SIM_MIN_MAX(unsigned T, T, unsigned T)
 
 SIM_INTEGER_MIN_MAX(int)
@@ -151,8 +151,8 @@ SIM_INTEGER_MIN_MAX(long)
 SIM_INTEGER_MIN_MAX(long long)
 
 // As on the device, a NaN loses to a number and -0 is less than +0.
-#define SIM_FLOAT_MIN_MAX(T, min_name, max_name)                                                          \
-    inline T min_name(T a, T b) { return a != a || b < a || (a == b && __builtin_signbit(b)) ? b : a; }   \
+#define SIM_FLOAT_MIN_MAX(T, min_name, max_name)                                                        \
+    inline T min_name(T a, T b) { return a != a || b < a || (a == b && __builtin_signbit(b)) ? b : a; } \
     inline T max_name(T a, T b) { return a != a || b > a || (a == b && __builtin_signbit(a)) ? b : a; }
 
 SIM_FLOAT_MIN_MAX(float, min, max)
@@ -161,9 +161,9 @@ SIM_FLOAT_MIN_MAX(double, min, max)
 SIM_FLOAT_MIN_MAX(double, fmin, fmax)
 
 // Only functions that are correctly rounded on both sides: exp and log would differ from the device's.
-#define SIM_EXACT(name)                                           \
-    inline double name(double x) { return __builtin_##name(x); }  \
-    inline float name(float x) { return __builtin_##name##f(x); } \
+#define SIM_EXACT(name)                                              \
+    inline double name(double x) { return __builtin_##name(x); }     \
+    inline float name(float x) { return __builtin_##name##f(x); }    \
     inline float name##f(float x) { return __builtin_##name##f(x); }
 
 SIM_EXACT(fabs)
@@ -213,6 +213,6 @@ constexpr size_t max_threads(size_t threads = 1024, size_t /* blocks per multipr
 
 }  // namespace sim
 
-#define SIM_KERNEL(name, ...)                                                                    \
+#define SIM_KERNEL(name, ...)                                                                     \
     {#name, [](const void* arguments) { sim::call(name, arguments); }, sim::argument_bytes(name), \
      sim::max_threads(__VA_ARGS__)}

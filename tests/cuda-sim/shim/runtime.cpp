@@ -14,11 +14,11 @@ SIM_EXPORT __attribute__((common, aligned(SIM_SHARED_SPACING))) char sim_dynamic
 
 #ifdef SIM_CHECKED
 
-#define REPORT(address, bytes, kind) \
+#define REPORT(address, bytes, kind)                                                      \
     sim_hooks.access(sim_hooks.launch, address, bytes, kind, __builtin_return_address(0))
 
-#define SIZED_HOOKS(bytes)                                                           \
-    void __tsan_read##bytes(void* address) { REPORT(address, bytes, sim::READ); }    \
+#define SIZED_HOOKS(bytes)                                                          \
+    void __tsan_read##bytes(void* address) { REPORT(address, bytes, sim::READ); }   \
     void __tsan_write##bytes(void* address) { REPORT(address, bytes, sim::WRITE); }
 
 SIZED_HOOKS(1)
@@ -46,7 +46,7 @@ void* __wrap_memset(void* to, int value, size_t bytes) {
     return __real_memset(to, value, bytes);
 }
 
-#define TRAP(handler, kind) \
+#define TRAP(handler, kind)                                                                                          \
     void __ubsan_handle_##handler##_abort() { sim_hooks.trap(sim_hooks.launch, kind, __builtin_return_address(0)); }
 
 TRAP(type_mismatch_v1, sim::MISALIGNED)

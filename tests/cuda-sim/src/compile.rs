@@ -50,7 +50,7 @@ pub fn build(source: &str, kernels: &[&str], folder: &Path) -> Result<[PathBuf; 
     let unit = format!(
         "#include \"cuda.h\"\n#line 1 \"source.cu\"\n{}\n#line 1 \"kernel table\"\n\
          extern \"C\" SIM_EXPORT const sim::Kernel sim_kernels[] = {{\n{table}    {{}}}};\n",
-        bind_dynamic_shared(source)
+        bind_dynamic_shared(&source.replace("static __shared__", "__shared__"))
     );
     fs::write(folder.join("kernels.cpp"), unit)?;
 

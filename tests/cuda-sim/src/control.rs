@@ -7,10 +7,13 @@ use crate::driver::{DRIVER, Driver};
 use crate::library::KernelSet;
 use crate::settings::Settings;
 
+type Change<'a> = &'a dyn Fn(&mut Settings);
+type Look<'a> = &'a mut dyn FnMut(&Driver);
+
 pub struct Control {
     pub reset: fn(),
-    pub configure: fn(&dyn Fn(&mut Settings)),
-    pub inspect: fn(&mut dyn FnMut(&Driver)),
+    pub configure: fn(Change),
+    pub inspect: fn(Look),
     pub add_kernels: fn(fast: &[u8], checked: &[u8]),
 }
 

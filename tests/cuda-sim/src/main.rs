@@ -24,11 +24,11 @@ fn main() -> ExitCode {
 
 fn export(folder: &Path) -> io::Result<()> {
     fs::create_dir_all(folder)?;
-    for name in ["libcuda.so", "libcuda.so.1"] {
-        // Writing over the file in place would crash a process that has it mapped.
-        let partial = folder.join(format!("{name}.{}.partial", std::process::id()));
-        fs::copy(emberwood_cuda_sim::driver_path()?, &partial)?;
-        fs::rename(partial, folder.join(name))?;
-    }
-    Ok(())
+    // Writing over the file in place would crash a process that has it mapped.
+    let partial = folder.join(format!("libcuda.so.{}.partial", std::process::id()));
+    fs::copy(emberwood_cuda_sim::driver_path()?, &partial)?;
+    fs::rename(&partial, folder.join("libcuda.so"))?;
+    // A link and not a copy, so that a process that opens both names sees one device.
+    std::os::unix::fs::symlink("libcuda.so", &partial)?;
+    fs::rename(&partial, folder.join("libcuda.so.1"))
 }

@@ -51,6 +51,18 @@ fn grids_and_blocks_have_two_dimensions() {
 }
 
 #[test]
+fn each_instance_of_a_template_has_its_own_shared_array() {
+    let values = scattered(256, 77);
+    let largest = (0..256).max_by_key(|&thread| values[thread as usize]).unwrap();
+    for mode in MODES {
+        let gpu = Gpu::new(mode);
+        let args = Args { input: gpu.upload(&values), output: gpu.words(2), ..Args::default() };
+        gpu.run("extremes", blocks(1), args).unwrap();
+        assert_eq!(gpu.download::<u32>(args.output, 2).unwrap(), [largest, *values.iter().min().unwrap()]);
+    }
+}
+
+#[test]
 fn lanes_exchange_values() {
     let expected: Vec<u32> = (0..64)
         .flat_map(|thread| {

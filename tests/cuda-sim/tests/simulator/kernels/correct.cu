@@ -67,3 +67,29 @@ KERNEL(arithmetic) {
     out[8] = 1;
     atomicMax((u64*)(out + 8), 1ull << 40);
 }
+
+struct alignas(8) Best {
+    u64 score;
+    u32 thread, spare;
+};
+
+template <class T, class Better>
+__device__ __forceinline__ T block_best(const T& mine, Better better) {
+    static __shared__ T candidates[THREADS];
+    candidates[threadIdx.x] = mine;
+    for (u32 width = THREADS / 2; width > 0; width /= 2) {
+        __syncthreads();
+        if (threadIdx.x < width && better(candidates[threadIdx.x + width], candidates[threadIdx.x]))
+            candidates[threadIdx.x] = candidates[threadIdx.x + width];
+    }
+    __syncthreads();
+    return candidates[0];
+}
+
+// Writes the thread with the largest of `in`, and the smallest value.
+KERNEL(extremes) {
+    u32 value = args.in[threadIdx.x];
+    Best best = block_best(Best{value, threadIdx.x, 0}, [](Best a, Best b) { return a.score > b.score; });
+    u32 least = block_best(value, [](u32 a, u32 b) { return a < b; });
+    if (threadIdx.x < 2) args.out[threadIdx.x] = threadIdx.x == 0 ? best.thread : least;
+}
