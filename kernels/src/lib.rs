@@ -1,9 +1,35 @@
 //! The CUDA source and the argument layouts that it shares with the host.
+//!
+//! The real compiler and the simulator both build what [`source`] returns.
 
-/// The name of every kernel in [`source`].
-pub const KERNEL_NAMES: &[&str] = &[];
+pub mod abi;
+
+pub use abi::KERNEL_NAMES;
+
+macro_rules! files {
+    ($($name:literal),*) => {
+        concat!($("#line 1 \"", $name, "\"\n", include_str!(concat!("../", $name))),*)
+    };
+}
 
 /// All kernels as one translation unit that includes no other file.
 pub fn source() -> String {
-    include_str!("../prelude.cuh").to_owned()
+    [
+        files!("prelude.cuh"),
+        "#line 1 \"generated\"\n",
+        &emberwood_formula::cuda_source(),
+        &abi::declarations(),
+        files!(
+            "common.cuh",
+            "count_keys.cu",
+            "bin.cu",
+            "gradients.cu",
+            "route.cu",
+            "histogram.cu",
+            "scan.cu",
+            "leaves.cu",
+            "predict.cu"
+        ),
+    ]
+    .concat()
 }

@@ -1,1 +1,20 @@
-//! Arrow ingest, the sketch, cuts and the memory budget.
+//! Arrow ingest, the sketch, cuts, the layout of bins and the memory budget.
+
+mod arrow;
+mod cuts;
+mod error;
+mod ingest;
+mod layout;
+mod memory;
+mod raw;
+pub mod sketch;
+mod targets;
+
+pub use arrow::{Decoder, FeatureSource};
+pub use cuts::Cuts;
+pub use error::{Error, OutOfMemory, Phase, Result};
+pub use ingest::{Columns, Ingest, MAX_FEATURES, MAX_ROWS, TrainingData};
+pub use layout::{BinLayout, CodePosition, Group, LANES, TILE_WORDS, Tile};
+pub use memory::{Budget, Buffer, Lease};
+pub use raw::{CHUNK_ROWS, Encoding, Piece, RawChunk, RawTable};
+pub use targets::{MAX_CLASSES, Targets, Task};

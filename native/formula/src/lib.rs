@@ -1,1 +1,20 @@
 //! Arithmetic that the CPU and the GPU must agree on, written once.
+//!
+//! Each formula is generic over a number type. With `f32` or `f64` it computes; with a symbol it
+//! records its steps, which [`cuda_source`] prints as device functions. Only correctly rounded
+//! operations are on offer and none is fused, so both devices get the same bits.
+
+mod elementary;
+mod gain;
+mod loss;
+mod number;
+mod printer;
+mod quantise;
+mod symbol;
+
+pub use elementary::{exp, log};
+pub use gain::{Penalties, leaf_weight, node_score, split_score};
+pub use loss::{Loss, softmax_normaliser};
+pub use number::{Real, Single};
+pub use printer::cuda_source;
+pub use quantise::{MAX_PACKED_GRADIENT, MAX_PACKED_HESSIAN, quantise};

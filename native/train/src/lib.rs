@@ -1,1 +1,16 @@
-//! Parameters, tree growth and boosting, above the Device trait.
+//! Parameters, objectives, tree growth and boosting, written once above the [`Device`] trait.
+
+mod booster;
+mod device;
+mod grow;
+mod objective;
+pub mod params;
+mod route;
+mod scales;
+
+pub use booster::Booster;
+pub use device::{Device, Job, Rows, RowsInput, Sibling, Split, Sums, Target, TreeBounds};
+pub use objective::Setup;
+pub use params::{DeviceChoice, Params};
+pub use route::{PackedRoute, Route};
+pub use scales::{ExponentCounts, Scales};

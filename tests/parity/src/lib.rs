@@ -1,1 +1,9 @@
-//! A plain reference trainer, and checks that every device equals it.
+//! A plain reference trainer, and checks that every device gives its model to the byte.
+
+mod case;
+mod reference;
+mod run;
+
+pub use case::{Case, Size};
+pub use reference::{reference_margins, reference_model};
+pub use run::{check_cpu, check_cuda};

@@ -1,0 +1,65 @@
+// Helpers that several kernels share.
+
+// Stands for a row that does not fit in 16 bits each. No packed gradient is this low.
+constexpr u32 TOO_LARGE = 0x80000000u;
+
+// A worker has under 2^31 rows and a grid has far fewer threads, so a stride cannot wrap.
+#define FOR_EACH_ROW(row, rows) \
+  for (u32 row = blockIdx.x * BLOCK + threadIdx.x; row < (rows); row += gridDim.x * BLOCK)
+
+// Shares 0..count among a block's threads.
+#define FOR_EACH_IN_BLOCK(index, count) for (u32 index = threadIdx.x; index < (count); index += BLOCK)
+
+// Shares a strip's rows among its column of blocks.
+#define FOR_EACH_IN_STRIP(row, strip) \
+  for (u32 row = blockIdx.y * BLOCK + threadIdx.x; row < (strip).rows; row += gridDim.y * BLOCK)
+
+DEVICE f64 read_value(const Window& window, u32 column, u32 row) {
+  const WindowColumn source = window.columns[column];
+  const u8* bytes = window.bytes + source.first_byte;
+  // The cases are Rust's Encoding.
+  if (source.encoding == 0) return reinterpret_cast<const f32*>(bytes)[row];
+  return reinterpret_cast<const f64*>(bytes)[row];
+}
+
+// How many of 0..count satisfy a test that holds for a leading run of them.
+template <class Test>
+DEVICE u32 partition_point(u32 count, Test holds) {
+  u32 low = 0;
+  while (count > 0) {
+    const u32 half = count / 2;
+    const bool is_before = holds(low + half);
+    low = is_before ? low + half + 1 : low;
+    count = is_before ? count - half - 1 : half;
+  }
+  return low;
+}
+
+DEVICE Pair<f32> coarse(const Derivatives& derivatives, const CoarseScales& scales, u32 row) {
+  return quantise({derivatives.gradients[row], derivatives.hessians[row]}, {scales.gradient, scales.hessian},
+                  scales.salt);
+}
+
+// Moves a row along its node's route and returns its new node.
+DEVICE u32 route_row(const Routing& routing, u32 row) {
+  if (routing.routes == nullptr) return routing.nodes[row];
+  const PackedRoute route = routing.routes[routing.nodes[row]];
+  // A route that stays has no mask, and the word that it points at may be padding.
+  const u32 code = route.mask == 0 ? 0 : routing.codes[route.first_word + static_cast<u64>(row) * route.stride];
+  return routing.nodes[row] = route.left + ((code & route.mask) - route.low > route.span);
+}
+
+// A 64-bit sum in shared memory, where only 32-bit atomics are native. Read it after a barrier.
+struct SharedSum {
+  u32 low, high;
+
+  DEVICE void add(i64 value) {
+    const u32 value_low = static_cast<u32>(value);
+    const u32 carry = atomicAdd(&low, value_low) + value_low < value_low;
+    atomicAdd(&high, static_cast<u32>(static_cast<u64>(value) >> 32) + carry);
+  }
+
+  DEVICE void flush_to(u64* total) const {
+    if ((low | high) != 0) atomicAdd(total, static_cast<u64>(high) << 32 | low);
+  }
+};

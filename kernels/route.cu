@@ -1,0 +1,61 @@
+// Moves rows to their children, and lists the rows of the nodes whose histograms will be built.
+// Sums are exact, so a list's order is free and needs no stable partition.
+
+KERNEL route(RouteArgs args) {
+  __shared__ u32 counts[MAX_BATCH_JOBS];
+  FOR_EACH_IN_BLOCK(job, args.jobs) counts[job] = 0;
+  __syncthreads();
+
+  FOR_EACH_ROW(row, args.rows) {
+    const u32 job = args.job_of_node[route_row(args.routing, row)];
+    if (job != NO_JOB) atomicAdd(&counts[job], 1u);
+  }
+  __syncthreads();
+
+  FOR_EACH_IN_BLOCK(job, args.jobs) {
+    if (counts[job] != 0) atomicAdd(&args.counts[job], counts[job]);
+  }
+}
+
+// One block. The host never sees the counts, so it need not wait for them.
+KERNEL plan_lists(PlanListsArgs args) {
+  __shared__ u32 counts[MAX_BATCH_JOBS];
+  FOR_EACH_IN_BLOCK(job, args.jobs) counts[job] = args.cursors[job];
+  __syncthreads();
+
+  FOR_EACH_IN_BLOCK(job, args.jobs + 1) {
+    u32 start = 0;
+    for (u32 earlier = 0; earlier < job; earlier++) start += counts[earlier];
+    args.starts[job] = start;
+    if (job < args.jobs) args.cursors[job] = start;
+  }
+}
+
+// A block counts its rows of each job, reserves that much of the job's list at once, and fills it.
+KERNEL list_rows(ListRowsArgs args) {
+  constexpr u32 ROWS_PER_THREAD = LIST_BLOCK_ROWS / BLOCK;
+  __shared__ u32 places[MAX_BATCH_JOBS];
+  FOR_EACH_IN_BLOCK(job, args.jobs) places[job] = 0;
+  __syncthreads();
+
+  const u32 first_row = blockIdx.x * LIST_BLOCK_ROWS + threadIdx.x;
+  u32 jobs[ROWS_PER_THREAD], ranks[ROWS_PER_THREAD];
+#pragma unroll
+  for (u32 turn = 0; turn < ROWS_PER_THREAD; turn++) {
+    const u32 row = first_row + turn * BLOCK;
+    jobs[turn] = row < args.rows ? args.job_of_node[args.nodes[row]] : NO_JOB;
+    ranks[turn] = jobs[turn] == NO_JOB ? 0 : atomicAdd(&places[jobs[turn]], 1u);
+  }
+  __syncthreads();
+
+  FOR_EACH_IN_BLOCK(job, args.jobs) {
+    if (places[job] != 0) places[job] = atomicAdd(&args.cursors[job], places[job]);
+  }
+  __syncthreads();
+
+#pragma unroll
+  for (u32 turn = 0; turn < ROWS_PER_THREAD; turn++) {
+    const u32 row = first_row + turn * BLOCK;
+    if (jobs[turn] != NO_JOB) args.entries[places[jobs[turn]] + ranks[turn]] = {row, args.packed[row]};
+  }
+}

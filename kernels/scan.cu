@@ -1,0 +1,111 @@
+// Finds each node's best split. A block takes one group of one job: its built node, then the sibling.
+// Each lane's bins are cut into segments, one to a thread.
+
+constexpr u32 SEGMENTS = BLOCK / LANES;
+
+// The order that Rust's Split prescribes.
+DEVICE bool is_better(const Candidate& one, const Candidate& other) {
+  if (one.score != other.score) return one.score > other.score;
+  if (one.feature != other.feature) return one.feature < other.feature;
+  if (one.bin != other.bin) return one.bin < other.bin;
+  return one.missing_goes_left > other.missing_goes_left;
+}
+
+// Every thread of the block must call this. Thread 0 writes the result.
+DEVICE void store_best_of_block(const Candidate& mine, Candidate* result) {
+  constexpr u32 RUN = 16;
+  __shared__ Candidate candidates[BLOCK];
+  candidates[threadIdx.x] = mine;
+  for (u32 readers = BLOCK / RUN; readers >= 1; readers /= RUN) {
+    __syncthreads();
+    if (threadIdx.x >= readers) continue;
+    u32 best = threadIdx.x;
+    for (u32 other = best + readers; other < readers * RUN; other += readers) {
+      if (is_better(candidates[other], candidates[best])) best = other;
+    }
+    if (best != threadIdx.x) candidates[threadIdx.x] = candidates[best];
+  }
+  if (threadIdx.x == 0) *result = candidates[0];
+  __syncthreads();
+}
+
+// One lane of a built histogram or, given its parent's, of its sibling's.
+struct LaneBins {
+  const i64* built;
+  const i64* parent;
+
+  DEVICE Pair<i64> operator[](u32 bin) const {
+    const Pair<i64> sums = {built[bin * BIN_CELLS], built[bin * BIN_CELLS + LANES]};
+    if (parent == nullptr) return sums;
+    return {parent[bin * BIN_CELLS] - sums.gradient, parent[bin * BIN_CELLS + LANES] - sums.hessian};
+  }
+};
+
+DEVICE Pair<i64> operator+(Pair<i64> one, Pair<i64> other) {
+  return {one.gradient + other.gradient, one.hessian + other.hessian};
+}
+
+DEVICE Pair<f64> to_f64(Pair<i64> sums) { return {static_cast<f64>(sums.gradient), static_cast<f64>(sums.hessian)}; }
+
+DEVICE void scan_node(const ScanArgs& args, const Group& group, LaneBins bins, Pair<i64> total, Candidate* result) {
+  __shared__ Pair<i64> segment_sums[BLOCK];
+  const u32 lane = threadIdx.x % LANES, segment = threadIdx.x / LANES;
+  const u32 segment_bins = (group.bins + SEGMENTS - 1) / SEGMENTS;
+  const u32 start = segment * segment_bins, end = lane < group.lanes ? min(start + segment_bins, group.bins) : 0;
+  Pair<i64> left = {0, 0};
+  for (u32 bin = start; bin < end; bin++) left = left + bins[bin];
+  segment_sums[threadIdx.x] = left;
+  __syncthreads();
+
+  Candidate best = {};
+  if (start < end) {
+    left = {0, 0};
+    for (u32 earlier = 0; earlier < segment; earlier++) left = left + segment_sums[earlier * LANES + lane];
+    const Pair<i64> missing = bins[0];
+    const u32 saw_missing = missing.gradient != 0 || missing.hessian != 0;
+    const u32 feature = args.lane_features[blockIdx.x * LANES + lane];
+    const auto consider = [&](u32 bin, Pair<i64> sums, u32 missing_goes_left) {
+      const f64 score = split_score(to_f64(sums), to_f64(total), args.l1, args.l2, args.min_child_hessian);
+      if (score > best.score) best = {score, sums.gradient, sums.hessian, feature, bin, missing_goes_left, saw_missing};
+    };
+    for (u32 bin = start; bin < end; bin++) {
+      left = left + bins[bin];
+      consider(bin, left, 1);
+      if (saw_missing) consider(bin, {left.gradient - missing.gradient, left.hessian - missing.hessian}, 0);
+    }
+  }
+  store_best_of_block(best, result);
+}
+
+KERNEL scan(ScanArgs args) {
+  const Group group = args.groups[blockIdx.x];
+  const ScanJob job = args.jobs[blockIdx.y];
+  const u64 first_cell = group.first_bin * BIN_CELLS;
+  const i64* built = args.histograms + blockIdx.y * args.histogram_bins * BIN_CELLS + first_cell;
+  Candidate* results = args.candidates + 2ull * blockIdx.y * gridDim.x + blockIdx.x;
+  const u32 lane = threadIdx.x % LANES;
+
+  scan_node(args, group, {built + lane, nullptr}, {job.built_gradient, job.built_hessian}, results);
+  if (job.parent != nullptr) {
+    const LaneBins sibling = {built + lane, job.parent + first_cell + lane};
+    scan_node(args, group, sibling, {job.sibling_gradient, job.sibling_hessian}, results + gridDim.x);
+  } else if (threadIdx.x == 0) {
+    results[gridDim.x] = {};
+  }
+
+  // The scans ended with a barrier, so the parent's histogram may now become the sibling's.
+  FOR_EACH_IN_BLOCK(cell, group.bins * BIN_CELLS) {
+    if (job.keep != nullptr) job.keep[first_cell + cell] = built[cell];
+    if (job.keep_sibling) job.parent[first_cell + cell] -= built[cell];
+  }
+}
+
+// A block takes one node and picks among its groups.
+KERNEL pick_splits(PickSplitsArgs args) {
+  Candidate best = {};
+  FOR_EACH_IN_BLOCK(group, args.group_count) {
+    const Candidate candidate = args.candidates[blockIdx.x * args.group_count + group];
+    if (is_better(candidate, best)) best = candidate;
+  }
+  store_best_of_block(best, &args.splits[blockIdx.x]);
+}

@@ -1,0 +1,296 @@
+//! Kernel arguments and constants. Each is declared once here and printed for the kernels.
+//!
+//! A kernel takes one struct, and the launch passes the struct's size, so the driver checks it.
+
+use bytemuck::{Pod, Zeroable};
+
+/// A device address that a kernel only reads through. Zero is null.
+#[derive(Clone, Copy, Debug, Default, Pod, Zeroable)]
+#[repr(transparent)]
+pub struct In(pub u64);
+
+/// A device address that a kernel writes through.
+#[derive(Clone, Copy, Debug, Default, Pod, Zeroable)]
+#[repr(transparent)]
+pub struct Out(pub u64);
+
+pub trait KernelArgs: Pod {
+    const KERNEL: &'static str;
+}
+
+macro_rules! abi {
+    (
+        constants { $($(#[$constant_doc:meta])* $constant:ident = $value:expr;)* }
+        $(
+            $(#[$doc:meta])*
+            struct $name:ident $(for $kernel:ident)? {
+                $($(#[$field_doc:meta])* $field:ident: $kind:ident $(<$element:ident>)?,)*
+            }
+        )*
+    ) => {
+        $($(#[$constant_doc])* pub const $constant: u32 = $value;)*
+        $(
+            $(#[$doc])*
+            #[derive(Clone, Copy, Debug, Default, Pod, Zeroable)]
+            #[repr(C)]
+            pub struct $name {
+                $($(#[$field_doc])* pub $field: $kind,)*
+            }
+            $(impl KernelArgs for $name {
+                const KERNEL: &'static str = stringify!($kernel);
+            })?
+        )*
+
+        pub const KERNEL_NAMES: &[&str] = &[$($(stringify!($kernel),)?)*];
+
+        pub(crate) fn declarations() -> String {
+            [
+                $(format!("constexpr u32 {} = {};\n", stringify!($constant), $constant),)*
+                $(format!(
+                    "struct {0} {{\n{1}}};\nstatic_assert(sizeof({0}) == {2}, \"Rust's layout differs\");\n",
+                    stringify!($name),
+                    concat!($("  ", stringify!($kind $(<$element>)? $field), ";\n"),*),
+                    size_of::<$name>(),
+                ),)*
+            ]
+            .concat()
+        }
+    };
+}
+
+abi! {
+    constants {
+        /// Threads in every block.
+        BLOCK = 256;
+        /// The most jobs that one launch handles.
+        MAX_BATCH_JOBS = 1024;
+        /// Rows that one block of `list_rows` takes.
+        LIST_BLOCK_ROWS = 8 * BLOCK;
+        /// The fewest rows worth clearing and flushing a shared histogram for.
+        MIN_SPAN_ROWS = 2048;
+        /// 16-bit values cannot overflow 32-bit cells in this many rows.
+        MAX_SPAN_ROWS = 65_536;
+        NO_JOB = u32::MAX;
+    }
+
+    /// One column's part of a strip.
+    struct WindowColumn {
+        first_byte: u32,
+        encoding: u32,
+    }
+
+    /// Consecutive rows of a few columns.
+    struct Strip {
+        first_column: u32,
+        first_row: u32,
+        rows: u32,
+        /// What the columns are for: a request in the sketch, a group in binning.
+        tag: u32,
+    }
+
+    /// The raw values that are on the device now. A launch has one column of blocks for each strip.
+    struct Window {
+        bytes: In<u8>,
+        columns: In<WindowColumn>,
+        strips: In<Strip>,
+    }
+
+    struct Group {
+        first_word: u64,
+        first_bin: u64,
+        stride: u32,
+        bits: u32,
+        bins: u32,
+        lanes: u32,
+    }
+
+    struct Derivatives {
+        gradients: Out<f32>,
+        hessians: Out<f32>,
+    }
+
+    struct CoarseScales {
+        gradient: f32,
+        hessian: f32,
+        salt: u32,
+        padding: u32,
+    }
+
+    struct Routing {
+        codes: In<u32>,
+        /// Null if the rows stay where they are.
+        routes: In<PackedRoute>,
+        nodes: Out<u32>,
+    }
+
+    /// A row and its packed derivatives.
+    struct Entry {
+        row: u32,
+        packed: u32,
+    }
+
+    struct ScanJob {
+        /// Where to copy the built histogram, or null.
+        keep: Out<i64>,
+        /// The parent's histogram, or null if there is no sibling to derive.
+        parent: Out<i64>,
+        built_gradient: i64,
+        built_hessian: i64,
+        sibling_gradient: i64,
+        sibling_hessian: i64,
+        keep_sibling: u64,
+    }
+
+    /// A split, or none if the score is zero.
+    struct Candidate {
+        score: f64,
+        left_gradient: i64,
+        left_hessian: i64,
+        feature: u32,
+        bin: u32,
+        missing_goes_left: u32,
+        saw_missing: u32,
+    }
+
+    struct CountKeysArgs for count_keys {
+        window: Window,
+        /// Where each request's ranges start, and where the last one's end.
+        range_starts: In<u32>,
+        ranges: In<KeyRange>,
+        cells: Out<Cell>,
+        cells_per_request: u32,
+        /// Whether each strip's second column holds weights.
+        is_weighted: u32,
+    }
+
+    struct BinArgs for bin {
+        window: Window,
+        groups: In<Group>,
+        /// Where each lane's thresholds start, and where the last one's end.
+        threshold_starts: In<u64>,
+        thresholds: In<f64>,
+        codes: Out<u32>,
+    }
+
+    struct FillScoresArgs for fill_scores {
+        scores: Out<f32>,
+        rows: u32,
+        score: f32,
+    }
+
+    struct NormaliseArgs for normalise {
+        scores: In<f32>,
+        normalisers: Out<f32>,
+        rows: u32,
+        outputs: u32,
+    }
+
+    struct GradientsArgs for gradients {
+        scores: In<f32>,
+        labels: In<f32>,
+        /// Null if every row weighs one.
+        weights: In<f32>,
+        /// Null unless the loss is softmax.
+        normalisers: In<f32>,
+        derivatives: Derivatives,
+        exponent_counts: Out<u64>,
+        rows: u32,
+        loss: u32,
+        output: u32,
+        padding: u32,
+    }
+
+    struct PackArgs for pack_derivatives {
+        derivatives: Derivatives,
+        scales: CoarseScales,
+        packed: Out<u32>,
+        nodes: Out<u32>,
+        total: Out<u64>,
+        rows: u64,
+    }
+
+    struct RouteArgs for route {
+        routing: Routing,
+        job_of_node: In<u32>,
+        counts: Out<u32>,
+        rows: u32,
+        jobs: u32,
+    }
+
+    struct PlanListsArgs for plan_lists {
+        /// Each job's row count on entry, and its start on return.
+        cursors: Out<u32>,
+        starts: Out<u32>,
+        jobs: u64,
+    }
+
+    struct ListRowsArgs for list_rows {
+        nodes: In<u32>,
+        packed: In<u32>,
+        job_of_node: In<u32>,
+        cursors: Out<u32>,
+        entries: Out<Entry>,
+        rows: u32,
+        jobs: u32,
+    }
+
+    struct HistogramArgs for histogram {
+        codes: In<u32>,
+        groups: In<Group>,
+        entries: In<Entry>,
+        starts: In<u32>,
+        derivatives: Derivatives,
+        scales: CoarseScales,
+        histograms: Out<u64>,
+        histogram_bins: u64,
+        group_count: u32,
+        jobs: u32,
+    }
+
+    struct ScanArgs for scan {
+        histograms: In<i64>,
+        groups: In<Group>,
+        lane_features: In<u32>,
+        jobs: In<ScanJob>,
+        /// For each job: the built node's best in each group, then the sibling's.
+        candidates: Out<Candidate>,
+        histogram_bins: u64,
+        l1: f64,
+        l2: f64,
+        min_child_hessian: f64,
+    }
+
+    struct PickSplitsArgs for pick_splits {
+        candidates: In<Candidate>,
+        splits: Out<Candidate>,
+        group_count: u64,
+    }
+
+    struct LeafSumsArgs for leaf_sums {
+        routing: Routing,
+        derivatives: Derivatives,
+        sums: Out<u64>,
+        gradient_scale: f64,
+        hessian_scale: f64,
+        rows: u32,
+        node_count: u32,
+    }
+
+    struct AddLeavesArgs for add_leaves {
+        nodes: In<u32>,
+        values: In<f32>,
+        scores: Out<f32>,
+        rows: u64,
+    }
+
+    struct PredictArgs for predict {
+        window: Window,
+        trees: In<ForestTree>,
+        nodes: In<ForestNode>,
+        values: In<f32>,
+        base_margins: In<f64>,
+        margins: Out<f64>,
+        tree_count: u32,
+        outputs: u32,
+    }
+}

@@ -1,0 +1,39 @@
+//! Sums each leaf's derivatives precisely, and adds the finished tree to the scores.
+
+use emberwood_train::{PackedRoute, Sums};
+use rayon::prelude::*;
+
+use crate::route::Router;
+use crate::rows::CpuRows;
+
+impl CpuRows {
+    pub(crate) fn route_and_sum(&mut self, routes: &[PackedRoute], node_count: usize) -> Vec<Sums> {
+        let router = Router::new(routes, &self.codes, self.layout.rows());
+        let ([gradients, hessians], scales) =
+            (self.derivatives.each_ref().map(|values| &**values), self.scales);
+        let share = self.layout.rows().div_ceil(2 * rayon::current_num_threads()).max(self.shard_rows);
+        let partial_sums = self.nodes.par_chunks_mut(share).enumerate().map(|(part, nodes)| {
+            let (gradients, hessians) =
+                (&gradients[part * share..][..nodes.len()], &hessians[part * share..][..nodes.len()]);
+            let mut sums = vec![Sums::default(); node_count];
+            router.route(part * share, nodes, |index, node| {
+                sums[node as usize] += scales.to_fine([gradients[index], hessians[index]]);
+            });
+            sums
+        });
+        let merge = |mut sums: Vec<Sums>, more: Vec<Sums>| {
+            sums.iter_mut().zip(more).for_each(|(sum, more)| *sum += more);
+            sums
+        };
+        partial_sums.reduce_with(merge).expect("a fit has rows")
+    }
+
+    pub(crate) fn add_to_scores(&mut self, output: usize, values: &[f32]) {
+        let scores = &mut self.scores[output * self.layout.rows()..][..self.layout.rows()];
+        scores.par_chunks_mut(self.shard_rows).zip(self.nodes.par_chunks(self.shard_rows)).for_each(
+            |(scores, nodes)| {
+                scores.iter_mut().zip(nodes).for_each(|(score, &node)| *score += values[node as usize]);
+            },
+        );
+    }
+}

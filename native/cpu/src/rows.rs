@@ -1,0 +1,115 @@
+//! A worker's rows in host memory, divided into shards that threads take whole.
+
+use emberwood_data::{BinLayout, Budget, Buffer, Phase, Result};
+use emberwood_formula::{Loss, Penalties};
+use emberwood_train::{ExponentCounts, Job, PackedRoute, Rows, RowsInput, Scales, Split, Sums};
+
+use crate::route::RowLists;
+use crate::search::Searcher;
+use crate::vector::Instructions;
+use crate::{CpuDevice, bin};
+
+/// Smaller shards cost more to hand out than they save. Larger ones outgrow the second-level cache.
+const SHARD_ROWS: std::ops::RangeInclusive<usize> = 4096..=32_768;
+
+pub struct CpuRows {
+    pub(crate) instructions: Instructions,
+    pub(crate) shard_rows: usize,
+    pub(crate) layout: BinLayout,
+    pub(crate) codes: Buffer<u32>,
+    pub(crate) loss: Loss,
+    pub(crate) labels: Buffer<f32>,
+    pub(crate) weights: Option<Buffer<f32>>,
+    /// All rows of one output, then the next.
+    pub(crate) scores: Buffer<f32>,
+    /// Empty unless the loss is softmax.
+    pub(crate) normalisers: Buffer<f32>,
+    pub(crate) derivatives: [Buffer<f32>; 2],
+    pub(crate) scales: Scales,
+    /// Each row's derivatives in coarse steps, packed by [`crate::gradients::pack`].
+    pub(crate) packed: Buffer<u32>,
+    pub(crate) nodes: Buffer<u32>,
+    pub(crate) lists: RowLists,
+    pub(crate) searcher: Searcher,
+}
+
+fn copy_of(values: &[f32], budget: &Budget, purpose: &'static str) -> Result<Buffer<f32>> {
+    let mut copy = budget.zeroed(values.len(), Phase::Setup, purpose)?;
+    copy.copy_from_slice(values);
+    Ok(copy)
+}
+
+impl CpuRows {
+    pub fn load(input: RowsInput, device: &CpuDevice) -> Result<CpuRows> {
+        let (budget, layout, rows) = (&device.budget, input.layout, input.layout.rows());
+        let shards = rows.div_ceil(*SHARD_ROWS.end()).next_multiple_of(2 * rayon::current_num_threads());
+        let shard_rows = rows.div_ceil(shards).next_multiple_of(64).max(*SHARD_ROWS.start());
+        let softmax_rows = if input.loss == Loss::Softmax { rows } else { 0 };
+        let mut loaded = CpuRows {
+            instructions: device.instructions,
+            shard_rows,
+            layout: layout.clone(),
+            codes: budget.zeroed(layout.words(), Phase::Binning, "bin codes")?,
+            loss: input.loss,
+            labels: copy_of(input.labels, budget, "labels")?,
+            weights: input.weights.map(|weights| copy_of(weights, budget, "weights")).transpose()?,
+            scores: budget.zeroed(rows * input.initial_scores.len(), Phase::Setup, "scores")?,
+            normalisers: budget.zeroed(softmax_rows, Phase::Setup, "softmax normalisers")?,
+            derivatives: [
+                budget.zeroed(rows, Phase::Setup, "gradients")?,
+                budget.zeroed(rows, Phase::Setup, "hessians")?,
+            ],
+            scales: Scales::default(),
+            packed: budget.zeroed(rows, Phase::Setup, "integer gradients")?,
+            nodes: budget.zeroed(rows, Phase::Setup, "row positions")?,
+            lists: RowLists::new(rows, shard_rows, input.bounds, budget)?,
+            searcher: Searcher::new(layout, input.bounds, budget)?,
+        };
+        loaded
+            .scores
+            .chunks_mut(rows)
+            .zip(input.initial_scores)
+            .for_each(|(scores, &score)| scores.fill(score));
+        bin::bin(input, device.instructions, &mut loaded.codes);
+        Ok(loaded)
+    }
+}
+
+impl Rows for CpuRows {
+    fn histogram_slots(&self) -> usize {
+        self.searcher.slots()
+    }
+
+    fn normalise(&mut self) -> Result<()> {
+        self.fix_normalisers();
+        Ok(())
+    }
+
+    fn gradients(&mut self, output: usize) -> Result<ExponentCounts> {
+        Ok(self.compute_derivatives(output))
+    }
+
+    fn quantise(&mut self, scales: &Scales) -> Result<Sums> {
+        self.scales = *scales;
+        Ok(self.pack_derivatives())
+    }
+
+    fn find_splits(
+        &mut self,
+        routes: &[PackedRoute],
+        jobs: &[Job],
+        penalties: Penalties<f64>,
+    ) -> Result<Vec<[Option<Split>; 2]>> {
+        self.route_and_list(routes, jobs);
+        Ok(self.search(jobs, penalties))
+    }
+
+    fn leaf_sums(&mut self, routes: &[PackedRoute], nodes: usize) -> Result<Vec<Sums>> {
+        Ok(self.route_and_sum(routes, nodes))
+    }
+
+    fn add_leaves(&mut self, output: usize, values: &[f32]) -> Result<()> {
+        self.add_to_scores(output, values);
+        Ok(())
+    }
+}

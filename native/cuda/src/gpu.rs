@@ -1,0 +1,156 @@
+//! Finds a GPU, says what is wrong with it if anything is, and loads the kernels.
+
+use std::collections::HashMap;
+use std::ffi::CString;
+
+use cudarc::driver::sys::{self, CUdevice_attribute as Attribute, CUresult};
+use cudarc::driver::{DriverError, result};
+use emberwood_data::{Error, Result};
+use emberwood_kernels::KERNEL_NAMES;
+
+use crate::images::{IMAGES, image_for};
+
+const MIN_DRIVER_VERSION: i32 = 12_000;
+const NEEDS: &str =
+    "Emberwood needs an NVIDIA GPU of compute capability 5.2 or later and driver 525 (CUDA 12.0) or later";
+
+pub fn has_driver() -> bool {
+    // SAFETY: this only tries to load the driver's library.
+    unsafe { sys::is_culib_present() }
+}
+
+/// A GPU's primary context, which it shares with other libraries in the process, and our kernels in it.
+pub struct Gpu {
+    name: String,
+    multiprocessors: usize,
+    device: sys::CUdevice,
+    context: sys::CUcontext,
+    module: sys::CUmodule,
+    kernels: HashMap<&'static str, sys::CUfunction>,
+}
+
+// SAFETY: the driver API is thread-safe, and its handles are valid on any thread that enters the context.
+unsafe impl Send for Gpu {}
+// SAFETY: as above; nothing here changes after `open`.
+unsafe impl Sync for Gpu {}
+
+fn unusable(found: impl std::fmt::Display) -> Error {
+    Error::Device(format!("found {found}; {NEEDS}"))
+}
+
+fn start_driver() -> Result<()> {
+    if IMAGES.is_empty() {
+        return Err(Error::Device(
+            "this Emberwood was built without its CUDA kernels; rebuild it with make".to_owned(),
+        ));
+    }
+    if !has_driver() {
+        return Err(unusable("no CUDA driver (libcuda.so.1)"));
+    }
+    result::init().map_err(|error| match error.0 {
+        CUresult::CUDA_ERROR_STUB_LIBRARY => {
+            unusable("the CUDA toolkit's stub libcuda.so ahead of any driver on the library path")
+        }
+        CUresult::CUDA_ERROR_NO_DEVICE => unusable("a CUDA driver but no GPU that this process may use"),
+        code => unusable(format_args!("a CUDA driver that fails to start ({code:?})")),
+    })?;
+    let mut version = 0;
+    // SAFETY: the pointer is to a live integer.
+    unsafe { sys::cuDriverGetVersion(&mut version) }
+        .result()
+        .map_err(|error| failed("the CUDA driver", "start", error))?;
+    if version < MIN_DRIVER_VERSION {
+        return Err(unusable(format_args!("a driver for CUDA {}.{}", version / 1000, version % 1000 / 10)));
+    }
+    Ok(())
+}
+
+fn failed(subject: &str, action: &str, error: DriverError) -> Error {
+    let hint =
+        if error.0 == CUresult::CUDA_ERROR_OUT_OF_MEMORY { "; other programs hold its memory" } else { "" };
+    Error::Device(format!("{subject} failed to {action}: {:?}{hint}", error.0))
+}
+
+impl Gpu {
+    pub fn open(ordinal: usize) -> Result<Gpu> {
+        start_driver()?;
+        let unidentified = |error| failed(&format!("cuda:{ordinal}"), "describe itself", error);
+        let count = result::device::get_count().map_err(unidentified)?;
+        if ordinal >= count as usize {
+            return Err(unusable(format_args!("{count} GPUs, so none with number {ordinal}")));
+        }
+        let device = result::device::get(ordinal as i32).map_err(unidentified)?;
+        let name = format!("cuda:{ordinal} ({})", result::device::get_name(device).map_err(unidentified)?);
+        // SAFETY: the driver has just returned this device.
+        let attribute = |which| unsafe { result::device::get_attribute(device, which) }.map_err(unidentified);
+        let major = attribute(Attribute::CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR)?;
+        let minor = attribute(Attribute::CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR)?;
+        let multiprocessors = attribute(Attribute::CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT)? as usize;
+        let image = image_for((10 * major + minor) as u32)
+            .ok_or_else(|| unusable(format_args!("{name}, of compute capability {major}.{minor}")))?;
+
+        // SAFETY: as above. `Drop` releases the context.
+        let context = unsafe { result::primary_ctx::retain(device) }
+            .map_err(|error| failed(&name, "make a context", error))?;
+        let mut gpu = Gpu {
+            name,
+            multiprocessors,
+            device,
+            context,
+            module: std::ptr::null_mut(),
+            kernels: HashMap::new(),
+        };
+        // The driver reads an image as an ELF file, so it must be aligned.
+        let aligned: Vec<u64> = bytemuck::pod_collect_to_vec(image.bytes);
+        // SAFETY: the image is a whole cubin, or PTX that ends with a zero byte.
+        gpu.module =
+            gpu.call("load the kernels", || unsafe { result::module::load_data(aligned.as_ptr().cast()) })?;
+        for &kernel in KERNEL_NAMES {
+            let symbol = CString::new(kernel).expect("kernel names are plain text");
+            // SAFETY: the module is loaded.
+            let function =
+                gpu.call("load the kernels", || unsafe { result::module::get_function(gpu.module, symbol) })?;
+            gpu.kernels.insert(kernel, function);
+        }
+        Ok(gpu)
+    }
+
+    /// Its number and model, such as `cuda:0 (Tesla T4)`.
+    pub fn name(&self) -> &str {
+        &self.name
+    }
+
+    pub(crate) fn multiprocessors(&self) -> usize {
+        self.multiprocessors
+    }
+
+    pub(crate) fn kernel(&self, name: &str) -> sys::CUfunction {
+        self.kernels[name]
+    }
+
+    /// Runs driver calls in this GPU's context, and leaves the thread's own context as it was.
+    pub(crate) fn call<T>(&self, action: &str, calls: impl FnOnce() -> Result<T, DriverError>) -> Result<T> {
+        let in_context = || {
+            // SAFETY: the context is retained for as long as `self` lives.
+            unsafe { sys::cuCtxPushCurrent_v2(self.context) }.result()?;
+            let outcome = calls();
+            let mut popped = std::ptr::null_mut();
+            // SAFETY: this undoes the push above.
+            let restored = unsafe { sys::cuCtxPopCurrent_v2(&mut popped) }.result();
+            outcome.and_then(|value| restored.map(|()| value))
+        };
+        in_context().map_err(|error| failed(&self.name, action, error))
+    }
+}
+
+impl Drop for Gpu {
+    fn drop(&mut self) {
+        // A failure here means that the context is already lost, and its resources with it.
+        if !self.module.is_null() {
+            // SAFETY: every stream holds the GPU, so none of its kernels is running.
+            let _ = self.call("unload the kernels", || unsafe { result::module::unload(self.module) });
+        }
+        // SAFETY: `open` retained the context once.
+        let _ = unsafe { result::primary_ctx::release(self.device) };
+    }
+}

@@ -1,0 +1,135 @@
+//! Arrays in device memory, counted against the device's budget.
+
+use std::marker::PhantomData;
+use std::sync::Arc;
+
+use bytemuck::Pod;
+use cudarc::driver::sys::CUresult;
+use cudarc::driver::{DriverError, result};
+use emberwood_data::{Lease, OutOfMemory, Phase, Result};
+use emberwood_kernels::abi::{In, Out};
+
+use crate::CudaDevice;
+use crate::stream::Stream;
+
+pub struct DeviceArray<T> {
+    stream: Arc<Stream>,
+    /// Null if the array is empty.
+    address: u64,
+    len: usize,
+    _lease: Lease,
+    _values: PhantomData<T>,
+}
+
+impl CudaDevice {
+    /// The bytes that both the budget and the GPU still have.
+    pub(crate) fn free_bytes(&self) -> Result<usize> {
+        let (free, _) = self.stream.gpu().call("report its memory", result::mem_get_info)?;
+        Ok(self.budget.free().min(free as u64) as usize)
+    }
+
+    /// The values start out unwritten.
+    pub(crate) fn allocate<T: Pod>(
+        &self,
+        len: usize,
+        phase: Phase,
+        purpose: &'static str,
+    ) -> Result<DeviceArray<T>> {
+        let bytes = len.saturating_mul(size_of::<T>());
+        let lease = self.budget.lease(bytes, phase, purpose)?;
+        let address = self.stream.gpu().call("allocate memory", || {
+            // SAFETY: `Drop` frees it. The driver refuses an empty allocation, so none is made.
+            match if bytes == 0 { Ok(0) } else { unsafe { result::malloc_sync(bytes) } } {
+                Err(DriverError(CUresult::CUDA_ERROR_OUT_OF_MEMORY)) => result::mem_get_info().map(Err),
+                other => other.map(Ok),
+            }
+        })?;
+        let address = address.map_err(|(free, total)| {
+            let (requested, free, total) = (bytes as u64, free as u64, total as u64);
+            OutOfMemory { device: self.name().to_owned(), phase, purpose, requested, free, total }
+        })?;
+        Ok(DeviceArray { stream: self.stream.clone(), address, len, _lease: lease, _values: PhantomData })
+    }
+
+    pub(crate) fn copy_of<T: Pod>(
+        &self,
+        values: &[T],
+        phase: Phase,
+        purpose: &'static str,
+    ) -> Result<DeviceArray<T>> {
+        let mut array = self.allocate(values.len(), phase, purpose)?;
+        array.upload(values)?;
+        Ok(array)
+    }
+}
+
+impl<T: Pod> DeviceArray<T> {
+    pub fn len(&self) -> usize {
+        self.len
+    }
+
+    pub fn input(&self) -> In {
+        In(self.address)
+    }
+
+    pub fn output(&self) -> Out {
+        self.output_from(0)
+    }
+
+    pub fn input_from(&self, index: usize) -> In {
+        In(self.output_from(index).0)
+    }
+
+    pub fn output_from(&self, index: usize) -> Out {
+        assert!(index <= self.len);
+        Out(self.address + (index * size_of::<T>()) as u64)
+    }
+
+    /// Overwrites the first values.
+    pub fn upload(&mut self, values: &[T]) -> Result<()> {
+        assert!(values.len() <= self.len);
+        if values.is_empty() {
+            return Ok(());
+        }
+        // SAFETY: the array has room, and `values` is borrowed until the copy has finished.
+        self.stream.wait_for("copy to the device", |stream| unsafe {
+            result::memcpy_htod_async(self.address, values, stream)
+        })
+    }
+
+    /// Reads the first values, once the work queued before has finished.
+    pub fn download(&self, values: &mut [T]) -> Result<()> {
+        assert!(values.len() <= self.len);
+        // SAFETY: the array is long enough, any bytes are a `T`, and the copy finishes before the borrow ends.
+        self.stream.wait_for("finish its work", |stream| unsafe {
+            result::memcpy_dtoh_async(values, self.address, stream)
+        })
+    }
+
+    pub fn to_vec(&self, len: usize) -> Result<Vec<T>> {
+        let mut values = vec![T::zeroed(); len];
+        self.download(&mut values)?;
+        Ok(values)
+    }
+
+    /// Zeroes the first `len` values.
+    pub fn clear(&mut self, len: usize) -> Result<()> {
+        assert!(len <= self.len);
+        // SAFETY: the array has room.
+        self.stream.queue("clear memory", |stream| unsafe {
+            result::memset_d8_async(self.address, 0, len * size_of::<T>(), stream)
+        })
+    }
+}
+
+impl<T> Drop for DeviceArray<T> {
+    fn drop(&mut self) {
+        if self.address == 0 {
+            return;
+        }
+        // Failures mean that the context is already lost, and its memory with it.
+        let _ = self.stream.wait_for("finish its work", |_| Ok(()));
+        // SAFETY: only this stream used the array, and it is idle.
+        let _ = self.stream.gpu().call("free memory", || unsafe { result::free_sync(self.address) });
+    }
+}

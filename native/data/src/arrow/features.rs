@@ -1,0 +1,206 @@
+//! A batch's feature columns, turned into raw chunks.
+
+use std::ops::Range;
+
+use arrow_array::RecordBatch;
+use emberwood_model::{Feature, FeatureKind};
+
+use super::lists::{Lists, Row};
+use super::numbers::Numbers;
+use crate::error::{Error, Phase, Result};
+use crate::memory::{Budget, Buffer};
+use crate::raw::{CHUNK_ROWS, ChunkWriter, RawChunk};
+
+/// Chunks aim at this many values, so that one is decoded within the cache.
+const CHUNK_VALUES: usize = 1 << 20;
+/// Keeps columns that are a power of two long from sharing cache sets while rows are transposed.
+const COLUMN_PADDING: usize = 8;
+
+pub struct FeatureSource<'a>(Shape<'a>);
+
+enum Shape<'a> {
+    Plain(Vec<(&'a str, Numbers<'a>)>),
+    Listed(Lists<'a>),
+}
+
+impl<'a> FeatureSource<'a> {
+    pub fn new(batch: &'a RecordBatch, columns: &[usize]) -> Result<Self> {
+        let named =
+            |&index: &usize| (batch.schema_ref().field(index).name().as_str(), batch.column(index).as_ref());
+        if let [only] = columns
+            && let (name, array) = named(only)
+            && let Some(lists) = Lists::new(name, array)
+        {
+            return Ok(FeatureSource(Shape::Listed(lists)));
+        }
+        let plain = columns.iter().map(named).map(|(name, array)| {
+            let numbers = Numbers::new(array).ok_or_else(|| {
+                Error::Data(format!(
+                    "feature column '{name}' has type {}; use numbers, booleans, dates or timestamps, \
+                     or a single array or vector column",
+                    array.data_type()
+                ))
+            })?;
+            Ok((name, numbers))
+        });
+        Ok(FeatureSource(Shape::Plain(plain.collect::<Result<_>>()?)))
+    }
+
+    /// None if the features are in an array or vector column and every row of it is null.
+    pub fn width(&self) -> Option<usize> {
+        match &self.0 {
+            Shape::Plain(columns) => Some(columns.len()),
+            Shape::Listed(lists) => lists.first_size(),
+        }
+    }
+
+    pub(crate) fn describe(&self, width: usize, slot_names: &[String]) -> Vec<Feature> {
+        match &self.0 {
+            Shape::Plain(columns) => columns
+                .iter()
+                .map(|&(name, numbers)| Feature { name: name.to_owned(), kind: numbers.kind })
+                .collect(),
+            Shape::Listed(lists) => {
+                let name =
+                    |slot| slot_names.get(slot).cloned().unwrap_or_else(|| format!("{}[{slot}]", lists.name));
+                (0..width).map(|slot| Feature { name: name(slot), kind: lists.kind() }).collect()
+            }
+        }
+    }
+
+    /// Confirms that the columns can stand for `features`. Rows of a list are checked as they are read.
+    pub fn check_against(&self, features: &[Feature]) -> Result<()> {
+        let check_kind = |name: &str, kind: FeatureKind, expected: &Feature| {
+            if kind == expected.kind {
+                return Ok(());
+            }
+            let (found, expected) = (kind.name(), expected.kind.name());
+            Err(Error::Data(format!(
+                "feature column '{name}' holds a {found} where a {expected} is expected; cast it"
+            )))
+        };
+        match &self.0 {
+            Shape::Plain(columns) if columns.len() != features.len() => Err(Error::Data(format!(
+                "there are {} feature columns where {} are expected",
+                columns.len(),
+                features.len()
+            ))),
+            Shape::Plain(columns) => columns
+                .iter()
+                .zip(features)
+                .try_for_each(|((name, numbers), feature)| check_kind(name, numbers.kind, feature)),
+            Shape::Listed(lists) => {
+                features.iter().try_for_each(|feature| check_kind(lists.name, lists.kind(), feature))
+            }
+        }
+    }
+
+    /// A decoder for the `wanted` features, ascending, out of `width`. `missing` becomes NaN.
+    pub fn decoder(
+        &'a self,
+        wanted: &'a [usize],
+        width: usize,
+        missing: Option<f64>,
+        max_rows: usize,
+        budget: &'a Budget,
+        phase: Phase,
+    ) -> Result<Decoder<'a>> {
+        let columns_at_once = if matches!(self.0, Shape::Listed(_)) { wanted.len() } else { 1 };
+        Ok(Decoder {
+            source: self,
+            wanted,
+            width,
+            missing,
+            values: budget.zeroed(
+                columns_at_once * (max_rows + COLUMN_PADDING),
+                phase,
+                "a batch in transit",
+            )?,
+            writer: ChunkWriter::new(wanted.len() * max_rows, budget, phase)?,
+            budget,
+            phase,
+        })
+    }
+
+    /// How many rows a chunk of `columns` columns should have.
+    pub fn chunk_rows(columns: usize) -> usize {
+        (CHUNK_VALUES / columns.max(1)).clamp(1, CHUNK_ROWS)
+    }
+}
+
+pub struct Decoder<'a> {
+    source: &'a FeatureSource<'a>,
+    wanted: &'a [usize],
+    width: usize,
+    missing: Option<f64>,
+    values: Buffer<f64>,
+    writer: ChunkWriter,
+    budget: &'a Budget,
+    phase: Phase,
+}
+
+impl Decoder<'_> {
+    pub fn decode(&mut self, rows: Range<usize>) -> Result<RawChunk> {
+        let mut add_column = |values: &mut [f64]| {
+            if let Some(missing) = self.missing {
+                blank(values, missing);
+            }
+            self.writer.add_column(values);
+        };
+        match &self.source.0 {
+            Shape::Plain(columns) => {
+                let values = &mut self.values[..rows.len()];
+                for &feature in self.wanted {
+                    columns[feature].1.read(rows.start, values);
+                    add_column(values);
+                }
+            }
+            Shape::Listed(lists) => {
+                let stride = rows.len() + COLUMN_PADDING;
+                let values = &mut self.values[..stride * self.wanted.len()];
+                transpose(lists, rows.clone(), self.wanted, self.width, values, stride)?;
+                values.chunks_exact_mut(stride).for_each(|column| add_column(&mut column[..rows.len()]));
+            }
+        }
+        self.writer.finish(rows.len(), self.budget, self.phase)
+    }
+}
+
+fn blank(values: &mut [f64], missing: f64) {
+    // A float column holds the marker rounded to a float, and keeps that when it is widened.
+    let rounded = Some(missing as f32).filter(|single| single.is_normal()).map_or(missing, f64::from);
+    for value in values {
+        *value = if *value == missing || *value == rounded { f64::NAN } else { *value };
+    }
+}
+
+fn transpose(
+    lists: &Lists,
+    rows: Range<usize>,
+    wanted: &[usize],
+    width: usize,
+    columns: &mut [f64],
+    stride: usize,
+) -> Result<()> {
+    // An absent sparse entry is zero.
+    columns.fill(0.0);
+    let mut scratch = Vec::new();
+    for (offset, row) in rows.enumerate() {
+        match lists.row(row, width, &mut scratch)? {
+            Row::Null => columns.chunks_exact_mut(stride).for_each(|column| column[offset] = f64::NAN),
+            Row::Dense(values) => {
+                for (column, &feature) in columns.chunks_exact_mut(stride).zip(wanted) {
+                    column[offset] = values[feature];
+                }
+            }
+            Row::Sparse { indices, values } => {
+                for (&index, &value) in indices.iter().zip(values) {
+                    if let Ok(place) = wanted.binary_search(&(index as usize)) {
+                        columns[place * stride + offset] = value;
+                    }
+                }
+            }
+        }
+    }
+    Ok(())
+}

@@ -1,0 +1,84 @@
+//! Any flat Arrow array of numbers, read as doubles with NaN for null.
+
+use arrow_array::cast::AsArray;
+use arrow_array::{Array, ArrowPrimitiveType, types};
+use arrow_schema::{DataType, TimeUnit};
+use emberwood_model::FeatureKind;
+
+type Reader = fn(&dyn Array, usize, &mut [f64]);
+
+#[derive(Clone, Copy)]
+pub struct Numbers<'a> {
+    array: &'a dyn Array,
+    reader: Reader,
+    pub kind: FeatureKind,
+}
+
+#[inline(always)]
+fn convert<T: ArrowPrimitiveType>(
+    array: &dyn Array,
+    first: usize,
+    out: &mut [f64],
+    widen: impl Fn(T::Native) -> f64,
+) {
+    let values = &array.as_primitive::<T>().values()[first..first + out.len()];
+    out.iter_mut().zip(values).for_each(|(out, &value)| *out = widen(value));
+}
+
+macro_rules! reader {
+    ($arrow:ident) => {
+        reader!($arrow, |value| value as f64)
+    };
+    ($arrow:ident, $widen:expr) => {
+        |array, first, out| convert::<types::$arrow>(array, first, out, $widen)
+    };
+}
+
+impl<'a> Numbers<'a> {
+    /// None if the array does not hold numbers.
+    pub fn new(array: &'a dyn Array) -> Option<Self> {
+        use FeatureKind::{Date, Number, Timestamp};
+        let (kind, reader): (FeatureKind, Reader) = match array.data_type() {
+            DataType::Null => (Number, |_, _, out| out.fill(f64::NAN)),
+            DataType::Boolean => (Number, |array, first, out| {
+                let bits = array.as_boolean().values().slice(first, out.len());
+                out.iter_mut().zip(&bits).for_each(|(out, bit)| *out = u8::from(bit).into());
+            }),
+            DataType::Int8 => (Number, reader!(Int8Type)),
+            DataType::Int16 => (Number, reader!(Int16Type)),
+            DataType::Int32 => (Number, reader!(Int32Type)),
+            DataType::Int64 => (Number, reader!(Int64Type)),
+            DataType::UInt8 => (Number, reader!(UInt8Type)),
+            DataType::UInt16 => (Number, reader!(UInt16Type)),
+            DataType::UInt32 => (Number, reader!(UInt32Type)),
+            DataType::UInt64 => (Number, reader!(UInt64Type)),
+            DataType::Float16 => (Number, reader!(Float16Type, f64::from)),
+            DataType::Float32 => (Number, reader!(Float32Type)),
+            DataType::Float64 => (Number, reader!(Float64Type, |value| value)),
+            DataType::Date32 => (Date, reader!(Date32Type)),
+            DataType::Timestamp(unit, _) => (
+                Timestamp,
+                match unit {
+                    TimeUnit::Second => reader!(TimestampSecondType, |time| time as f64 * 1e6),
+                    TimeUnit::Millisecond => reader!(TimestampMillisecondType, |time| time as f64 * 1e3),
+                    TimeUnit::Microsecond => reader!(TimestampMicrosecondType),
+                    TimeUnit::Nanosecond => {
+                        reader!(TimestampNanosecondType, |time| time.div_euclid(1000) as f64)
+                    }
+                },
+            ),
+            _ => return None,
+        };
+        Some(Numbers { array, reader, kind })
+    }
+
+    /// Fills `values` from element `first` on.
+    pub fn read(&self, first: usize, values: &mut [f64]) {
+        (self.reader)(self.array, first, values);
+        if let Some(nulls) = self.array.nulls().filter(|nulls| nulls.null_count() > 0) {
+            for (value, valid) in values.iter_mut().zip(&nulls.slice(first, nulls.len() - first)) {
+                *value = if valid { *value } else { f64::NAN };
+            }
+        }
+    }
+}

@@ -1,0 +1,196 @@
+//! The budget that every large allocation is counted against.
+
+use std::marker::PhantomData;
+use std::ops::{Deref, DerefMut};
+use std::sync::Arc;
+use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
+
+use bytemuck::{Pod, Zeroable};
+use memmap2::MmapMut;
+
+use crate::error::{OutOfMemory, Phase, Result};
+
+/// Buffers from this size get their own mapping, so that dropping one returns its pages at once.
+const MAPPED_BYTES: usize = 64 << 10;
+
+/// A limit on the bytes held in one kind of memory. Clones share the count.
+#[derive(Clone)]
+pub struct Budget(Arc<Account>);
+
+struct Account {
+    device: String,
+    limit: u64,
+    used: AtomicU64,
+    peak: AtomicU64,
+}
+
+impl Budget {
+    pub fn new(device: &str, limit: u64) -> Budget {
+        Budget(Arc::new(Account { device: device.to_owned(), limit, used: 0.into(), peak: 0.into() }))
+    }
+
+    /// A host budget. Without a limit it is what the machine and the container have free now.
+    pub fn host(limit: Option<u64>) -> Budget {
+        Budget::new("host", limit.unwrap_or_else(host_headroom))
+    }
+
+    pub fn free(&self) -> u64 {
+        self.0.limit - self.0.used.load(Relaxed)
+    }
+
+    pub fn peak(&self) -> u64 {
+        self.0.peak.load(Relaxed)
+    }
+
+    /// Counts `bytes` as held until the lease is dropped.
+    pub fn lease(&self, bytes: usize, phase: Phase, purpose: &'static str) -> Result<Lease> {
+        let (account, bytes) = (&self.0, bytes as u64);
+        let grown = |used: u64| used.checked_add(bytes).filter(|&total| total <= account.limit);
+        match account.used.fetch_update(Relaxed, Relaxed, grown) {
+            Ok(used) => {
+                account.peak.fetch_max(used + bytes, Relaxed);
+                Ok(Lease { budget: self.clone(), bytes })
+            }
+            Err(used) => Err(OutOfMemory {
+                device: account.device.clone(),
+                phase,
+                purpose,
+                requested: bytes,
+                free: account.limit - used,
+                total: account.limit,
+            }
+            .into()),
+        }
+    }
+
+    /// Allocates `len` zeroed values in host memory, aligned to a cache line.
+    pub fn zeroed<T: Pod>(&self, len: usize, phase: Phase, purpose: &'static str) -> Result<Buffer<T>> {
+        let bytes = len.saturating_mul(size_of::<T>());
+        let lease = self.lease(bytes, phase, purpose)?;
+        let storage = Storage::zeroed(bytes).ok_or_else(|| {
+            let system = system_memory();
+            let (free, total) = (system.available_memory(), system.total_memory());
+            OutOfMemory {
+                device: self.0.device.clone(),
+                phase,
+                purpose,
+                requested: bytes as u64,
+                free,
+                total,
+            }
+        })?;
+        Ok(Buffer { storage, bytes, _lease: lease, _values: PhantomData })
+    }
+}
+
+fn system_memory() -> sysinfo::System {
+    let mut system = sysinfo::System::new();
+    system.refresh_memory();
+    system
+}
+
+fn host_headroom() -> u64 {
+    let system = system_memory();
+    // The container's own "free" figure counts the page cache as used, though it can be reclaimed.
+    let container = system.cgroup_limits().map(|limits| limits.total_memory.saturating_sub(limits.rss));
+    system.available_memory().min(container.unwrap_or(u64::MAX))
+}
+
+pub struct Lease {
+    budget: Budget,
+    bytes: u64,
+}
+
+impl Drop for Lease {
+    fn drop(&mut self) {
+        self.budget.0.used.fetch_sub(self.bytes, Relaxed);
+    }
+}
+
+#[derive(Clone, Copy, Pod, Zeroable)]
+#[repr(C, align(64))]
+struct CacheLine([u8; 64]);
+
+enum Storage {
+    Heap(Box<[CacheLine]>),
+    Mapped(MmapMut),
+}
+
+impl Storage {
+    fn zeroed(bytes: usize) -> Option<Storage> {
+        if bytes < MAPPED_BYTES {
+            return bytemuck::try_zeroed_slice_box(bytes.div_ceil(size_of::<CacheLine>()))
+                .ok()
+                .map(Storage::Heap);
+        }
+        let map = MmapMut::map_anon(bytes).ok()?;
+        // Rows are read at random, so huge pages save many TLB misses. It is only a hint.
+        #[cfg(target_os = "linux")]
+        let _ = map.advise(memmap2::Advice::HugePage);
+        Some(Storage::Mapped(map))
+    }
+}
+
+/// A fixed-size array in host memory that counts against a [`Budget`].
+pub struct Buffer<T> {
+    storage: Storage,
+    bytes: usize,
+    _lease: Lease,
+    _values: PhantomData<T>,
+}
+
+impl<T: Pod> Deref for Buffer<T> {
+    type Target = [T];
+
+    #[inline]
+    fn deref(&self) -> &[T] {
+        let bytes: &[u8] = match &self.storage {
+            Storage::Heap(lines) => bytemuck::cast_slice(lines),
+            Storage::Mapped(map) => map,
+        };
+        bytemuck::cast_slice(&bytes[..self.bytes])
+    }
+}
+
+impl<T: Pod> DerefMut for Buffer<T> {
+    #[inline]
+    fn deref_mut(&mut self) -> &mut [T] {
+        let bytes: &mut [u8] = match &mut self.storage {
+            Storage::Heap(lines) => bytemuck::cast_slice_mut(lines),
+            Storage::Mapped(map) => map,
+        };
+        bytemuck::cast_slice_mut(&mut bytes[..self.bytes])
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::Error;
+
+    #[test]
+    fn a_refusal_has_the_figures_and_a_drop_frees_the_bytes() {
+        let budget = Budget::host(Some(1000));
+        let held = budget.zeroed::<u32>(150, Phase::Ingest, "first").unwrap();
+        let Err(Error::OutOfMemory(refusal)) = budget.zeroed::<u64>(100, Phase::Binning, "second") else {
+            panic!("800 bytes do not fit in 400");
+        };
+        assert_eq!(
+            refusal.to_string(),
+            "out of memory on host during binning: 800 bytes requested for second, but 400 of 1000 bytes are free"
+        );
+        drop(held);
+        assert_eq!(*budget.zeroed::<u64>(100, Phase::Binning, "second").unwrap(), [0; 100]);
+        assert_eq!((budget.free(), budget.peak()), (1000, 800));
+    }
+
+    #[test]
+    fn a_refusal_by_the_system_is_an_error_too() {
+        let budget = Budget::host(Some(u64::MAX));
+        let Err(Error::OutOfMemory(refusal)) = budget.zeroed::<u8>(1 << 60, Phase::Setup, "too much") else {
+            panic!("no machine maps an exabyte");
+        };
+        assert!(refusal.requested == 1 << 60 && refusal.free <= refusal.total && refusal.total < 1 << 60);
+        assert_eq!(budget.free(), u64::MAX);
+    }
+}

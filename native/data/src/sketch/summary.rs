@@ -1,0 +1,55 @@
+//! The summary that cuts are chosen from.
+//!
+//! Start with one cell that holds every key. Split the heaviest cell with more than one key at the
+//! first bit in which its keys differ, and repeat until there are [`CELLS_PER_BIN`] cells for each
+//! bin. That defines the summary by the data alone: any counts that are fine enough give the same one.
+
+use std::cmp::Reverse;
+use std::collections::BinaryHeap;
+
+use super::Cell;
+
+pub const CELLS_PER_BIN: usize = 4;
+
+/// Returns the summary, or the cells that must be counted more finely first. All lists ascend.
+pub fn summarise(cells: &[Cell], max_bin: usize) -> Result<Vec<Cell>, Vec<Cell>> {
+    if cells.is_empty() {
+        return Ok(Vec::new());
+    }
+    let mut weight_before = Vec::with_capacity(cells.len() + 1);
+    weight_before.push(0);
+    cells.iter().for_each(|cell| weight_before.push(weight_before[weight_before.len() - 1] + cell.weight));
+    let merged = |start: usize, end: usize| Cell {
+        weight: weight_before[end] - weight_before[start],
+        not_lowest: cells[start].not_lowest,
+        highest: cells[end - 1].highest,
+    };
+    let splittable = |start: usize, end: usize| {
+        let span = merged(start, end);
+        (span.lowest() != span.highest).then_some((span.weight, Reverse(start), end))
+    };
+
+    let mut heaviest: BinaryHeap<_> = splittable(0, cells.len()).into_iter().collect();
+    let mut bounds = vec![0, cells.len()];
+    let mut coarse = Vec::new();
+    while bounds.len() <= CELLS_PER_BIN * max_bin
+        && let Some((_, Reverse(start), end)) = heaviest.pop()
+    {
+        if end - start == 1 {
+            // Going on finds every other cell that the next pass could need.
+            coarse.push(cells[start]);
+            continue;
+        }
+        let span = merged(start, end);
+        let bit = 1 << (span.lowest() ^ span.highest).ilog2();
+        let middle = start + cells[start..end].partition_point(|cell| cell.highest & bit == 0);
+        bounds.push(middle);
+        heaviest.extend([splittable(start, middle), splittable(middle, end)].into_iter().flatten());
+    }
+    if !coarse.is_empty() {
+        coarse.sort_unstable_by_key(|cell| cell.highest);
+        return Err(coarse);
+    }
+    bounds.sort_unstable();
+    Ok(bounds.windows(2).map(|pair| merged(pair[0], pair[1])).collect())
+}

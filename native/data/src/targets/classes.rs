@@ -1,0 +1,129 @@
+//! Finds a classifier's classes in its label column.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use arrow_array::Array;
+use arrow_array::cast::AsArray;
+use arrow_schema::DataType;
+use emberwood_model::Classes;
+
+use super::read_numbers;
+use crate::error::{Error, Result};
+
+pub const MAX_CLASSES: usize = 10_000;
+/// Whole numbers up to here are exact as doubles.
+const MAX_NUMERIC_LABEL: f64 = ((1u64 << 53) - 1) as f64;
+
+#[derive(Clone, Copy, PartialEq)]
+enum LabelType {
+    Number,
+    Boolean,
+    Text,
+}
+
+#[derive(Default)]
+pub struct ClassFinder {
+    label_type: Option<LabelType>,
+    /// Texts stand as numbers, in order of arrival, until all are known.
+    text_ids: BTreeMap<String, i64>,
+}
+
+pub struct Numbering {
+    pub classes: Classes,
+    /// What [`ClassFinder::read`] returned for each class, ascending, with the class's number.
+    ids: Vec<(i64, usize)>,
+}
+
+impl Numbering {
+    pub fn class_of(&self, id: f64) -> f32 {
+        self.ids[self.ids.partition_point(|&(known, _)| known < id as i64)].1 as f32
+    }
+}
+
+impl ClassFinder {
+    /// Returns a whole number that identifies each row's label.
+    pub fn read(&mut self, name: &str, labels: &dyn Array) -> Result<Vec<f64>> {
+        let (label_type, ids) = match labels.data_type() {
+            DataType::Utf8 => (LabelType::Text, self.read_texts(name, labels.as_string::<i32>())?),
+            DataType::LargeUtf8 => (LabelType::Text, self.read_texts(name, labels.as_string::<i64>())?),
+            DataType::Utf8View => (LabelType::Text, self.read_texts(name, labels.as_string_view())?),
+            other => (
+                if *other == DataType::Boolean { LabelType::Boolean } else { LabelType::Number },
+                read_numbers("label", name, labels, -MAX_NUMERIC_LABEL, MAX_NUMERIC_LABEL)?,
+            ),
+        };
+        if let Some(label) = ids.iter().find(|&&id| id as i64 as f64 != id) {
+            return Err(Error::Data(format!(
+                "label column '{name}' holds {label:?}, but class labels are whole numbers, booleans or text; \
+                 use the regressor for a continuous label"
+            )));
+        }
+        if *self.label_type.get_or_insert(label_type) != label_type {
+            return Err(Error::Data(format!("label column '{name}' changes its type between batches")));
+        }
+        Ok(ids)
+    }
+
+    fn read_texts<'a>(
+        &mut self,
+        name: &str,
+        texts: impl IntoIterator<Item = Option<&'a str>>,
+    ) -> Result<Vec<f64>> {
+        let ids = texts.into_iter().map(|text| {
+            let text = text.ok_or_else(|| {
+                Error::Data(format!(
+                    "label column '{name}' holds null; every row needs a label, so drop such rows"
+                ))
+            })?;
+            if !self.text_ids.contains_key(text) {
+                check_count(name, self.text_ids.len() + 1)?;
+                self.text_ids.insert(text.to_owned(), self.text_ids.len() as i64);
+            }
+            Ok(self.text_ids[text] as f64)
+        });
+        ids.collect()
+    }
+
+    /// Numbers the classes in ascending order of their labels, given every row's id.
+    pub fn number(&self, name: &str, ids: impl Iterator<Item = f64>) -> Result<Numbering> {
+        let mut seen = BTreeSet::new();
+        for id in ids {
+            seen.insert(id as i64);
+            check_count(name, seen.len())?;
+        }
+        let (classes, ids): (Classes, Vec<i64>) = match self.label_type {
+            Some(LabelType::Boolean) => (Classes::Booleans, vec![0, 1]),
+            Some(LabelType::Text) => {
+                let used = self.text_ids.iter().filter(|(_, id)| seen.contains(id));
+                let (texts, ids) = used.map(|(text, &id)| (text.clone(), id)).unzip();
+                (Classes::Texts(texts), ids)
+            }
+            Some(LabelType::Number) | None => {
+                let labels = with_unseen_indices(seen);
+                (Classes::Numbers(labels.iter().map(|&label| label as f64).collect()), labels)
+            }
+        };
+        let mut ids: Vec<(i64, usize)> = ids.into_iter().zip(0..).collect();
+        ids.sort_unstable();
+        Ok(Numbering { classes, ids })
+    }
+}
+
+/// Evaluators index probabilities by label. So where labels look like 0 to k-1 with a few absent, as in
+/// a fold that lacks a rare class, the absent ones keep their places.
+fn with_unseen_indices(seen: BTreeSet<i64>) -> Vec<i64> {
+    let (Some(&lowest), Some(&highest)) = (seen.first(), seen.last()) else { return Vec::new() };
+    let zero_or_one = lowest >= 0 && highest <= 1;
+    let mostly_present = lowest == 0 && seen.len() > 2 && highest < (2 * seen.len()).min(MAX_CLASSES) as i64;
+    if zero_or_one || mostly_present { (0..=highest.max(1)).collect() } else { seen.into_iter().collect() }
+}
+
+fn check_count(name: &str, classes: usize) -> Result<()> {
+    if classes <= MAX_CLASSES {
+        return Ok(());
+    }
+    Err(Error::Data(format!(
+        "label column '{name}' has more than {MAX_CLASSES} distinct values, the limit for classes; \
+         use the regressor for a continuous label"
+    )))
+}

@@ -1,0 +1,96 @@
+//! A fit, from its first batch to its model.
+
+use arrow_array::RecordBatch;
+use emberwood_cpu::{CpuDevice, Instructions};
+use emberwood_cuda::CudaDevice;
+use emberwood_data::{Budget, Columns, Ingest, Result, Task};
+use emberwood_model::Model;
+use emberwood_train::{Booster, Params, Setup};
+use rayon::ThreadPool;
+
+use crate::gpu::try_gpu;
+use crate::placement::{Placement, thread_pool};
+
+/// A fit that is taking in its rows.
+pub struct Fit {
+    params: Params,
+    placement: Placement,
+    budget: Budget,
+    threads: ThreadPool,
+    ingest: Ingest,
+}
+
+impl Fit {
+    pub fn new(params: Params, task: Task, columns: Columns, placement: Placement) -> Result<Fit> {
+        Setup::check_task(&params, task)?;
+        let budget = Budget::host(params.memory_budget);
+        let ingest = Ingest::new(task, columns, params.missing, budget.clone());
+        Ok(Fit { threads: thread_pool(placement.threads(&params))?, params, placement, budget, ingest })
+    }
+
+    /// Copies a batch, so its buffers can be reused.
+    pub fn push(&mut self, batch: &RecordBatch) -> Result<()> {
+        self.threads.install(|| self.ingest.push(batch))
+    }
+
+    /// Picks the device, sketches and bins the rows, and reserves what the rounds need.
+    pub fn prepare(self) -> Result<Training> {
+        let Fit { params, placement, budget, threads, ingest } = self;
+        let data = ingest.finish()?;
+        let on_gpu = try_gpu(&params, placement, &budget, |device| {
+            Ok((threads.install(|| Booster::new(&device, &data, &params, &budget))?, Some(device)))
+        })?;
+        let (booster, gpu) = match on_gpu {
+            Some(prepared) => prepared,
+            None => {
+                let device = CpuDevice { budget: budget.clone(), instructions: Instructions::detect() };
+                (threads.install(|| Booster::new(&device, &data, &params, &budget))?, None)
+            }
+        };
+        let (rows, features, thread_count) =
+            (data.raw.rows(), data.features.len(), threads.current_num_threads());
+        let training = Training { booster, gpu, budget, threads };
+        log::info!(
+            "training on {}: {rows} rows, {features} features, {thread_count} threads",
+            training.device_name()
+        );
+        Ok(training)
+    }
+}
+
+/// A fit that is boosting. The caller drives it, so it can report progress or stop between rounds.
+pub struct Training {
+    booster: Booster,
+    gpu: Option<CudaDevice>,
+    budget: Budget,
+    threads: ThreadPool,
+}
+
+impl Training {
+    pub fn boost_round(&mut self) -> Result<()> {
+        self.threads.install(|| self.booster.boost_round())
+    }
+
+    pub fn is_done(&self) -> bool {
+        self.booster.is_done()
+    }
+
+    /// `cpu`, or the GPU's number and name.
+    pub fn device_name(&self) -> &str {
+        self.gpu.as_ref().map_or("cpu", CudaDevice::name)
+    }
+
+    /// The most host memory that the fit has held at one time.
+    pub fn peak_host_bytes(&self) -> u64 {
+        self.budget.peak()
+    }
+
+    /// The same for GPU memory, without the context.
+    pub fn peak_device_bytes(&self) -> u64 {
+        self.gpu.as_ref().map_or(0, CudaDevice::peak_bytes)
+    }
+
+    pub fn into_model(self) -> Model {
+        self.booster.into_model()
+    }
+}

@@ -1,0 +1,61 @@
+//! Decides between a GPU and the CPU.
+
+use std::collections::HashMap;
+use std::sync::Arc;
+
+use emberwood_cuda::{CudaDevice, Gpu};
+use emberwood_data::{Budget, Error, Result};
+use emberwood_train::{DeviceChoice, Params};
+use once_cell::sync::Lazy;
+use parking_lot::Mutex;
+
+use crate::placement::Placement;
+use crate::self_check;
+
+/// GPUs that passed the self-check. They stay open, since making a context takes a good part of a second.
+static CHECKED: Lazy<Mutex<HashMap<usize, Arc<Gpu>>>> = Lazy::new(Mutex::default);
+
+fn checked_gpu(ordinal: usize) -> Result<Arc<Gpu>> {
+    let mut checked = CHECKED.lock();
+    if let Some(gpu) = checked.get(&ordinal) {
+        return Ok(gpu.clone());
+    }
+    let gpu = Arc::new(Gpu::open(ordinal)?);
+    self_check::run(&gpu)?;
+    checked.insert(ordinal, gpu.clone());
+    Ok(gpu)
+}
+
+/// Opens and checks the GPU that `params` allow, if any, so that the first fit does not wait for that.
+pub fn warm_up(params: &Params, placement: Placement) -> Result<()> {
+    try_gpu(params, placement, &Budget::host(params.memory_budget), |_| Ok(())).map(drop)
+}
+
+/// Tries `start` on a GPU if the parameters allow one. None means that the CPU should do the work.
+pub(crate) fn try_gpu<T>(
+    params: &Params,
+    placement: Placement,
+    host: &Budget,
+    start: impl FnOnce(CudaDevice) -> Result<T>,
+) -> Result<Option<T>> {
+    let ordinal = match (params.device, placement.gpu) {
+        (DeviceChoice::Cpu, _) => return Ok(None),
+        (DeviceChoice::Auto, None) => {
+            log::info!("device=auto uses the CPU: no GPU was assigned");
+            return Ok(None);
+        }
+        (_, gpu) => gpu.unwrap_or(0),
+    };
+    let device =
+        checked_gpu(ordinal).and_then(|gpu| CudaDevice::new(gpu, params.device_memory_budget, host.clone()));
+    match device.and_then(start) {
+        Err(error @ (Error::Device(_) | Error::OutOfMemory(_))) if params.device == DeviceChoice::Auto => {
+            // Having no GPU is ordinary. Having one that cannot be used deserves attention.
+            let level = if emberwood_cuda::has_driver() { log::Level::Warn } else { log::Level::Info };
+            log::log!(level, "device=auto uses the CPU: {error}");
+            Ok(None)
+        }
+        Err(Error::Device(reason)) => Err(Error::Device(format!("device=cuda cannot run: {reason}"))),
+        other => other.map(Some),
+    }
+}

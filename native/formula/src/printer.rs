@@ -1,0 +1,57 @@
+//! Prints the formulas as CUDA device functions.
+
+use crate::symbol::{Symbol, take_statements};
+use crate::{
+    Loss, MAX_PACKED_GRADIENT, MAX_PACKED_HESSIAN, Penalties, quantise, softmax_normaliser, split_score,
+};
+
+/// Device functions for the formulas that kernels use. They need the kernels' prelude for their types.
+pub fn cuda_source() -> String {
+    [
+        format!("constexpr f32 MAX_PACKED_GRADIENT = {MAX_PACKED_GRADIENT:e}f;\n"),
+        format!("constexpr f32 MAX_PACKED_HESSIAN = {MAX_PACKED_HESSIAN:e}f;\n"),
+        derivatives(),
+        function("f32 softmax_normaliser(f32 so_far, f32 score)", || {
+            let [so_far, score] = ["so_far", "score"].map(Symbol::<f32>::define);
+            softmax_normaliser(so_far, score).to_string()
+        }),
+        function("Pair<f32> quantise(Pair<f32> derivatives, Pair<f32> scales, u32 salt)", || {
+            braces(quantise(pair::<f32>("derivatives"), pair("scales"), Symbol::define("salt")))
+        }),
+        function(
+            "f64 split_score(Pair<f64> left, Pair<f64> total, f64 l1, f64 l2, f64 min_child_hessian)",
+            || {
+                let [l1, l2, min_child_hessian] =
+                    ["l1", "l2", "min_child_hessian"].map(Symbol::<f64>::define);
+                split_score(pair("left"), pair("total"), Penalties { l1, l2, min_child_hessian }).to_string()
+            },
+        ),
+    ]
+    .concat()
+}
+
+/// One function that branches on the loss's number.
+fn derivatives() -> String {
+    let inputs = ["score", "label", "weight", "output", "normaliser"];
+    let cases = Loss::ALL.map(|loss| {
+        let [score, label, weight, output, normaliser] = inputs.map(Symbol::<f32>::define);
+        let result = braces(loss.derivatives(score, label, weight, output, normaliser));
+        format!("if (loss == {}) {{\n{}  return {result};\n}}\n", loss as u32, take_statements())
+    });
+    let parameters = inputs.map(|name| format!("f32 {name}")).join(", ");
+    let body = cases.concat();
+    format!("DEVICE Pair<f32> loss_derivatives(u32 loss, {parameters}) {{\n{body}return {{0, 0}};\n}}\n")
+}
+
+fn function(signature: &str, record: impl FnOnce() -> String) -> String {
+    let result = record();
+    format!("DEVICE {signature} {{\n{}  return {result};\n}}\n", take_statements())
+}
+
+fn pair<T>(name: &str) -> [Symbol<T>; 2] {
+    ["gradient", "hessian"].map(|field| Symbol::define(format_args!("{name}.{field}")))
+}
+
+fn braces<T>([gradient, hessian]: [Symbol<T>; 2]) -> String {
+    format!("{{{gradient}, {hessian}}}")
+}

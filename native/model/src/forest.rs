@@ -1,0 +1,143 @@
+//! A model's trees laid out for prediction, so that a walk has no branches.
+//!
+//! Every step is `node = left + (value >= threshold)`. NaN fails that test and goes left. A node
+//! that sends missing values right reads a second copy of the feature, in which NaN is infinity.
+
+use bytemuck::{Pod, Zeroable};
+
+use crate::model::Model;
+
+/// Rows that go through all the trees together.
+const BLOCK_ROWS: usize = 64;
+/// Rows that walk one tree in lockstep, to overlap their loads.
+const LANES: usize = 8;
+
+#[derive(Clone, Copy, Debug, Pod, Zeroable)]
+#[repr(C)]
+pub struct ForestNode {
+    /// NaN in a leaf, which is its own left child, so a finished walk stays where it is.
+    pub threshold: f64,
+    /// Twice the feature's place in [`Forest::features`], plus one if missing values go right.
+    pub column: u32,
+    pub left: u32,
+}
+
+#[derive(Clone, Copy, Debug, Pod, Zeroable)]
+#[repr(C)]
+pub struct ForestTree {
+    pub root: u32,
+    pub depth: u32,
+    pub output: u32,
+}
+
+pub struct Forest {
+    features: Vec<usize>,
+    trees: Vec<ForestTree>,
+    nodes: Vec<ForestNode>,
+    values: Vec<f32>,
+    base_margins: Vec<f64>,
+}
+
+impl Forest {
+    pub fn new(model: &Model) -> Forest {
+        let branches = model.trees().iter().flat_map(|tree| &tree.nodes).filter_map(|node| node.branch);
+        let mut features: Vec<usize> = branches.map(|branch| branch.feature as usize).collect();
+        features.sort_unstable();
+        features.dedup();
+
+        let (mut trees, mut nodes, mut values) = (Vec::new(), Vec::new(), Vec::new());
+        let index = |position: usize| u32::try_from(position).expect("a model has under 2^32 nodes");
+        for tree in model.trees() {
+            let root = nodes.len();
+            trees.push(ForestTree { root: index(root), depth: tree.depth(), output: tree.output });
+            for node in &tree.nodes {
+                values.push(node.value);
+                nodes.push(match node.branch {
+                    None => ForestNode { threshold: f64::NAN, column: 0, left: index(nodes.len()) },
+                    Some(branch) => {
+                        let place = features.partition_point(|&feature| feature < branch.feature as usize);
+                        ForestNode {
+                            threshold: branch.threshold,
+                            column: index(2 * place + usize::from(!branch.missing_goes_left)),
+                            left: index(root + branch.left as usize),
+                        }
+                    }
+                });
+            }
+        }
+        Forest { features, trees, nodes, values, base_margins: model.header().base_margins.clone() }
+    }
+
+    /// The features that some split reads, ascending. Prediction needs no others.
+    pub fn features(&self) -> &[usize] {
+        &self.features
+    }
+
+    pub fn trees(&self) -> &[ForestTree] {
+        &self.trees
+    }
+
+    pub fn nodes(&self) -> &[ForestNode] {
+        &self.nodes
+    }
+
+    /// Each node's value as a leaf.
+    pub fn values(&self) -> &[f32] {
+        &self.values
+    }
+
+    pub fn base_margins(&self) -> &[f64] {
+        &self.base_margins
+    }
+
+    /// Fills row-major `margins`. `read(place, first_row, values)` supplies a run of one feature.
+    pub fn predict(&self, read: impl Fn(usize, usize, &mut [f64]), margins: &mut [f64]) {
+        let outputs = self.base_margins.len();
+        let mut columns = vec![[0.0; BLOCK_ROWS]; 2 * self.features.len()];
+        let mut sums = vec![[0.0; BLOCK_ROWS]; outputs];
+        for (block, margins) in margins.chunks_mut(BLOCK_ROWS * outputs).enumerate() {
+            let rows = margins.len() / outputs;
+            for (place, [plain, filled]) in columns.as_chunks_mut().0.iter_mut().enumerate() {
+                read(place, block * BLOCK_ROWS, &mut plain[..rows]);
+                for (filled, &value) in filled.iter_mut().zip(&plain[..rows]) {
+                    *filled = if value.is_nan() { f64::INFINITY } else { value };
+                }
+            }
+            for (sums, &base) in sums.iter_mut().zip(&self.base_margins) {
+                sums.fill(base);
+            }
+            for tree in &self.trees {
+                self.add_tree(tree, &columns, rows, &mut sums[tree.output as usize]);
+            }
+            for (row, margins) in margins.chunks_exact_mut(outputs).enumerate() {
+                margins.iter_mut().zip(&sums).for_each(|(margin, sums)| *margin = sums[row]);
+            }
+        }
+    }
+
+    fn add_tree(
+        &self,
+        tree: &ForestTree,
+        columns: &[[f64; BLOCK_ROWS]],
+        rows: usize,
+        sums: &mut [f64; BLOCK_ROWS],
+    ) {
+        for (group, sums) in sums.as_chunks_mut::<LANES>().0.iter_mut().enumerate().take(rows.div_ceil(LANES))
+        {
+            let mut positions = [tree.root as usize; LANES];
+            for _ in 0..tree.depth {
+                for (lane, position) in positions.iter_mut().enumerate() {
+                    // SAFETY: `Model::new` checked that children exist, and a leaf leads to itself.
+                    let node = unsafe { self.nodes.get_unchecked(*position) };
+                    // SAFETY: there are two columns for each feature, and a tree with depth has a feature.
+                    let column = unsafe { columns.get_unchecked(node.column as usize) };
+                    *position =
+                        node.left as usize + usize::from(column[group * LANES + lane] >= node.threshold);
+                }
+            }
+            for (sum, position) in sums.iter_mut().zip(positions) {
+                *sum += f64::from(self.values[position]);
+            }
+        }
+    }
+}

@@ -1,0 +1,150 @@
+//! The bulk steps that a device performs. Every decision is made above this line.
+//!
+//! All that a step returns is an exact integer sum, or a choice made from such sums by a fixed rule.
+//! So a device may order and divide its work as it likes without changing the model.
+
+use std::ops::{Add, AddAssign, Sub};
+
+use bytemuck::{Pod, Zeroable};
+use emberwood_data::sketch::{KeyCounter, SketchInput};
+use emberwood_data::{BinLayout, Cuts, RawTable, Result};
+use emberwood_formula::{Loss, Penalties};
+
+use crate::route::PackedRoute;
+use crate::scales::{ExponentCounts, Scales};
+
+pub trait Device {
+    fn key_counter<'a>(&'a self, input: SketchInput<'a>) -> Result<Box<dyn KeyCounter + 'a>>;
+
+    /// Bins the rows and reserves all the memory that the rounds will use.
+    fn load(&self, input: RowsInput) -> Result<Box<dyn Rows>>;
+}
+
+#[derive(Clone, Copy)]
+pub struct RowsInput<'a> {
+    pub raw: &'a RawTable,
+    pub cuts: &'a [Cuts],
+    pub layout: &'a BinLayout,
+    pub labels: &'a [f32],
+    pub weights: Option<&'a [f32]>,
+    pub loss: Loss,
+    /// Every row's first score, for each output.
+    pub initial_scores: &'a [f32],
+    pub bounds: TreeBounds,
+}
+
+/// The most that growing one tree can ask of a device.
+#[derive(Clone, Copy, Debug)]
+pub struct TreeBounds {
+    pub nodes: usize,
+    /// Jobs in one level.
+    pub jobs: usize,
+    /// Histograms worth keeping at one time.
+    pub histograms: usize,
+}
+
+/// A worker's binned rows on a device, each with its scores, its derivatives and the node that it is in.
+pub trait Rows: Send {
+    /// How many histograms can be kept. With fewer than [`TreeBounds::histograms`], more are built afresh.
+    fn histogram_slots(&self) -> usize;
+
+    /// Fixes each row's softmax normaliser, so that a round's trees all see the same scores.
+    fn normalise(&mut self) -> Result<()>;
+
+    /// Computes each row's gradient and hessian for `output`.
+    fn gradients(&mut self, output: usize) -> Result<ExponentCounts>;
+
+    /// Rounds the derivatives to whole steps, puts every row in the root and returns their sum.
+    fn quantise(&mut self, scales: &Scales) -> Result<Sums>;
+
+    /// Moves each row along its node's route, then finds the best split of each job's node and sibling.
+    fn find_splits(
+        &mut self,
+        routes: &[PackedRoute],
+        jobs: &[Job],
+        penalties: Penalties<f64>,
+    ) -> Result<Vec<[Option<Split>; 2]>>;
+
+    /// Moves each row along its node's route, then sums the derivatives in each of `nodes` in fine steps.
+    fn leaf_sums(&mut self, routes: &[PackedRoute], nodes: usize) -> Result<Vec<Sums>>;
+
+    /// Adds the value of each row's node to its score for `output`.
+    fn add_leaves(&mut self, output: usize, values: &[f32]) -> Result<()>;
+}
+
+/// Sums of gradients and hessians, in whole steps.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Pod, Zeroable)]
+#[repr(C)]
+pub struct Sums {
+    pub gradient: i64,
+    pub hessian: i64,
+}
+
+impl Sums {
+    pub fn to_f64(self) -> [f64; 2] {
+        [self.gradient as f64, self.hessian as f64]
+    }
+}
+
+impl Add for Sums {
+    type Output = Sums;
+
+    #[inline(always)]
+    fn add(self, other: Sums) -> Sums {
+        Sums { gradient: self.gradient + other.gradient, hessian: self.hessian + other.hessian }
+    }
+}
+
+impl AddAssign for Sums {
+    #[inline(always)]
+    fn add_assign(&mut self, other: Sums) {
+        *self = *self + other;
+    }
+}
+
+impl Sub for Sums {
+    type Output = Sums;
+
+    fn sub(self, other: Sums) -> Sums {
+        Sums { gradient: self.gradient - other.gradient, hessian: self.hessian - other.hessian }
+    }
+}
+
+/// One histogram to build from rows, and perhaps a second to get by subtraction.
+/// No two jobs of a level name the same node or slot.
+#[derive(Clone, Copy, Debug)]
+pub struct Job {
+    pub built: Target,
+    /// Where to keep the built histogram for the node's children.
+    pub keep_in: Option<usize>,
+    pub sibling: Option<Sibling>,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub struct Target {
+    pub node: u32,
+    pub sums: Sums,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub struct Sibling {
+    pub target: Target,
+    /// Holds the parent's histogram.
+    pub slot: usize,
+    /// Whether the slot must hold the sibling's histogram afterwards.
+    pub keep: bool,
+}
+
+/// The candidate with the highest positive score. Ties go to the lowest feature, then to the lowest
+/// bin, then to the one that sends missing values left.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Split {
+    pub score: f64,
+    pub feature: u32,
+    /// Codes from 1 up to this one go left.
+    pub bin: u32,
+    pub missing_goes_left: bool,
+    /// Whether the feature's missing bin holds anything in this node.
+    pub saw_missing: bool,
+    pub left: Sums,
+}

@@ -1,1 +1,0 @@
-//! Drives the native engine without a JVM.

@@ -1,0 +1,97 @@
+//! The same rows, parameters and seed give the same model bytes, however and wherever they are trained.
+
+use std::ops::Range;
+use std::sync::Arc;
+
+use emberwood_cuda::{CudaDevice, Gpu};
+use emberwood_cuda_sim::Mode;
+use emberwood_data::Budget;
+use emberwood_data::sketch::{Cell, CountRequest, FIRST_SHIFT, KeyRange, SketchInput, cells_per_request};
+use emberwood_parity::{Case, Size, check_cpu, check_cuda, reference_model};
+use emberwood_train::Device;
+
+const SMALL: Size = Size { rows: 1500, features: 12, rounds: 4 };
+const WIDE: Size = Size { rows: 600, features: 150, rounds: 2 };
+/// Enough rows for several shards, divided jobs and cells that must be widened on the way.
+const TALL: Size = Size { rows: 200_000, features: 5, rounds: 2 };
+
+fn on_cpu(seeds: Range<u64>, size: Size) {
+    let mut splits = 0;
+    for case in seeds.clone().map(|seed| Case::random(seed, size)) {
+        let expected = reference_model(&case);
+        splits += expected.trees().iter().map(|tree| tree.nodes.len() as u64 / 2).sum::<u64>();
+        check_cpu(&case, &expected);
+    }
+    assert!(splits > 10 * (seeds.end - seeds.start), "the cases are too easy: {splits} splits");
+}
+
+fn in_simulator(seeds: Range<u64>, size: Size, mode: Mode) {
+    let sim = emberwood_cuda_sim::install();
+    sim.set_mode(mode);
+    let gpu = Arc::new(Gpu::open(0).unwrap());
+    for case in seeds.map(|seed| Case::random(seed, size)) {
+        sim.set_seed(case.seed);
+        check_cuda(&case, &reference_model(&case), &gpu);
+        assert_eq!((sim.last_fault(), sim.live_bytes()), (None, 0));
+    }
+}
+
+#[test]
+fn cpu_equals_the_reference_on_small_tables() {
+    on_cpu(0..300, SMALL);
+}
+
+#[test]
+fn cpu_equals_the_reference_on_wide_tables() {
+    on_cpu(1000..1030, WIDE);
+}
+
+#[test]
+fn cpu_equals_the_reference_on_tall_tables() {
+    on_cpu(2000..2010, TALL);
+}
+
+#[test]
+fn cuda_equals_the_reference_with_every_access_checked() {
+    in_simulator(0..40, SMALL, Mode::Checked);
+    in_simulator(1000..1003, WIDE, Mode::Checked);
+}
+
+#[test]
+fn cuda_equals_the_reference_on_more_and_larger_tables() {
+    in_simulator(40..140, SMALL, Mode::Fast);
+    in_simulator(1003..1010, WIDE, Mode::Fast);
+    in_simulator(2000..2005, TALL, Mode::Fast);
+}
+
+#[test]
+fn the_sketch_slides_its_window_and_its_memory_does_not_follow_the_rows() {
+    const WINDOW: usize = 4096;
+    let sim = emberwood_cuda_sim::install();
+    sim.set_mode(Mode::Checked);
+    let gpu = Arc::new(Gpu::open(0).unwrap());
+    let mut case = Case::random(0, SMALL);
+    case.weights = None;
+
+    // One pass over one column of floats: its launches, its peak device memory and its counts.
+    let mut one_pass = |rows: usize, window: usize| {
+        case.features = vec![(0..rows).map(|row| (row * 7919 % 1009) as f64 - 300.0).collect()];
+        case.labels = vec![0.0; rows];
+        let data = case.ingest(&[case.batch(&(0..rows).collect::<Vec<_>>())]);
+        let device = CudaDevice::new(gpu.clone(), None, Budget::host(None)).unwrap().with_window(window);
+        let mut counter = device
+            .key_counter(SketchInput { raw: &data.raw, features: 1, weights: None, max_bin: 256 })
+            .unwrap();
+        let ranges = vec![KeyRange { start: 0, last: u64::MAX, shift: FIRST_SHIFT, first_cell: 0 }];
+        let (before, mut cells) = (sim.launches("count_keys"), vec![Cell::default(); cells_per_request(256)]);
+        counter.count(&[CountRequest { feature: 0, ranges }], &mut cells).unwrap();
+        assert_eq!(cells.iter().map(|cell| cell.weight).sum::<u64>(), rows as u64);
+        (sim.launches("count_keys") - before, sim.live_bytes(), cells)
+    };
+    let (few_launches, few_bytes, _) = one_pass(4 * WINDOW / 4, WINDOW);
+    let (many_launches, many_bytes, windowed) = one_pass(40 * WINDOW / 4, WINDOW);
+    let (one_launch, _, whole) = one_pass(40 * WINDOW / 4, usize::MAX);
+    assert_eq!([few_launches, many_launches, one_launch], [4, 40, 1]);
+    assert_eq!(few_bytes, many_bytes);
+    assert_eq!(windowed, whole);
+}
