@@ -1,1 +1,14 @@
-//! The JNI entry points.
+//! The native methods of `emberwood.core.Native`, with a file for each Java class that uses them.
+//!
+//! Every entry point runs inside [`guard::guard`], and Java holds only the ids of [`handles`].
+
+mod batch;
+mod convert;
+mod failure;
+mod guard;
+mod handles;
+mod logging;
+mod model;
+mod parameters;
+mod predictor;
+mod trainer;

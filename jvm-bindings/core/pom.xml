@@ -1,0 +1,47 @@
+<?xml version="1.0" encoding="UTF-8"?>
+<project xmlns="http://maven.apache.org/POM/4.0.0" xmlns:xsi="http://www.w3.org/2001/XMLSchema-instance"
+         xsi:schemaLocation="http://maven.apache.org/POM/4.0.0 https://maven.apache.org/xsd/maven-4.0.0.xsd">
+  <modelVersion>4.0.0</modelVersion>
+
+  <parent>
+    <groupId>emberwood</groupId>
+    <artifactId>emberwood-parent</artifactId>
+    <version>0.1.0</version>
+    <relativePath>../../pom.xml</relativePath>
+  </parent>
+
+  <artifactId>emberwood-core</artifactId>
+  <name>Emberwood core</name>
+  <description>The native library and its Java API, without Spark</description>
+
+  <dependencies>
+    <dependency>
+      <groupId>org.junit.jupiter</groupId>
+      <artifactId>junit-jupiter</artifactId>
+      <version>5.14.5</version>
+      <scope>test</scope>
+    </dependency>
+  </dependencies>
+
+  <build>
+    <resources>
+      <resource>
+        <directory>${emberwood.native}</directory>
+        <targetPath>emberwood/core/native/${os.name}-${os.arch}</targetPath>
+        <includes>
+          <include>libemberwood_jni.so</include>
+        </includes>
+      </resource>
+    </resources>
+
+    <plugins>
+      <plugin>
+        <artifactId>maven-surefire-plugin</artifactId>
+        <configuration>
+          <!-- A fixed heap and the simpler compiler let a test read native leaks from the resident size. -->
+          <argLine>-Xcheck:jni -Xms128m -Xmx128m -XX:+AlwaysPreTouch -XX:TieredStopAtLevel=1</argLine>
+        </configuration>
+      </plugin>
+    </plugins>
+  </build>
+</project>

@@ -1,0 +1,44 @@
+package emberwood.core;
+
+import java.util.ArrayList;
+import java.util.Arrays;
+import java.util.List;
+
+/**
+ * Packs columns into batches: byte arrays that hold Arrow buffers, and that may be stored or sent to another JVM
+ * running the same version. A writer belongs to one thread.
+ *
+ * <pre>{@code
+ * BatchWriter writer = new BatchWriter();
+ * ColumnWriter.Doubles age = writer.add("age", new ColumnWriter.Doubles());
+ * age.append(31);
+ * age.appendNull();
+ * byte[] batch = writer.finish();
+ * }</pre>
+ */
+public final class BatchWriter {
+    private final List<String> names = new ArrayList<>();
+    private final List<ColumnWriter> columns = new ArrayList<>();
+    private final Buffer packed = new Buffer();
+
+    /** Adds a column and returns it. */
+    public <C extends ColumnWriter> C add(String name, C column) {
+        names.add(name);
+        columns.add(column);
+        return column;
+    }
+
+    public Schema schema() {
+        String[] types = columns.stream().map(ColumnWriter::arrowType).toArray(String[]::new);
+        return new Schema(names.toArray(new String[0]), types);
+    }
+
+    /** Returns the rows appended since the last call, and empties the columns. */
+    public byte[] finish() {
+        packed.clear();
+        for (ColumnWriter column : columns) {
+            column.drainTo(packed);
+        }
+        return Arrays.copyOf(packed.array(), packed.size());
+    }
+}

@@ -1,0 +1,55 @@
+package emberwood.core;
+
+/**
+ * The entry points of {@code native/jni}. Call {@link NativeLibrary#load} first. Handles are ids that the library
+ * looks up on every call, never addresses. Parameters are names alternating with values.
+ */
+final class Native {
+    private Native() {}
+
+    static native void startLogging(Class<NativeLog> receiver);
+
+    /** Does nothing if the handle is closed already. */
+    static native void close(long handle);
+
+    static native int openHandles();
+
+    /** Lets tests show that the binary which ships turns a panic into an exception. */
+    static native void panic(String message);
+
+    static native String resolveParameter(String name);
+
+    static native void checkParameters(String[] parameters);
+
+    static native long trainerOpen(
+            String[] parameters,
+            Placement placement,
+            Schema schema,
+            boolean classification,
+            int[] features,
+            int label,
+            int weight,
+            String[] slotNames);
+
+    static native void trainerPush(long trainer, byte[] batch);
+
+    /** Returns the name of the device. */
+    static native String trainerPrepare(long trainer);
+
+    static native boolean trainerIsDone(long trainer);
+
+    static native void trainerBoostRound(long trainer);
+
+    /** Returns the handle of a model. */
+    static native long trainerFinish(long trainer);
+
+    static native long modelOpen(byte[] bytes);
+
+    static native byte[] modelBytes(long model);
+
+    static native ModelHeader modelHeader(long model);
+
+    static native long predictorOpen(long model, String[] parameters, Placement placement, Schema schema);
+
+    static native Scores predictorScore(long predictor, byte[] batch);
+}

@@ -1,0 +1,64 @@
+//! Java values to Rust and back.
+
+use emberwood::Placement;
+use jni::errors::Result;
+use jni::objects::{JDoubleArray, JIntArray, JObject, JObjectArray, JString};
+use jni::signature::MethodSignature;
+use jni::strings::JNIStr;
+use jni::{Env, JValue, jni_sig, jni_str};
+
+pub type JStrings<'local> = JObjectArray<'local, JString<'local>>;
+
+/// Finds the class through the loader of this library. Given a name, `jni` would try the thread's
+/// context loader first, which may hold another copy of Emberwood.
+pub fn construct<'local>(
+    env: &mut Env<'local>,
+    class: &JNIStr,
+    signature: MethodSignature,
+    arguments: &[JValue],
+) -> Result<JObject<'local>> {
+    let class = env.find_class(class)?;
+    env.new_object(&class, signature, arguments)
+}
+
+pub fn read_strings(env: &mut Env, array: &JStrings) -> Result<Vec<String>> {
+    // A frame for each element, since the JVM promises room for only a few local references.
+    (0..array.len(env)?)
+        .map(|index| env.with_local_frame(1, |env| array.get_element(env, index)?.try_to_string(env)))
+        .collect()
+}
+
+pub fn new_strings<'local>(
+    env: &mut Env<'local>,
+    strings: impl ExactSizeIterator<Item = impl AsRef<str>>,
+) -> Result<JStrings<'local>> {
+    let array = JStrings::new(env, strings.len(), JString::null())?;
+    for (index, string) in strings.enumerate() {
+        env.with_local_frame(1, |env| {
+            let string = env.new_string(string)?;
+            array.set_element(env, index, string)
+        })?;
+    }
+    Ok(array)
+}
+
+pub fn read_indices(env: &Env, array: &JIntArray) -> Result<Vec<usize>> {
+    let mut indices = vec![0; array.len(env)?];
+    array.get_region(env, 0, &mut indices)?;
+    Ok(indices.into_iter().map(|index| index as usize).collect())
+}
+
+pub fn new_doubles<'local>(env: &mut Env<'local>, values: &[f64]) -> Result<JDoubleArray<'local>> {
+    let array = JDoubleArray::new(env, values.len())?;
+    array.set_region(env, 0, values)?;
+    Ok(array)
+}
+
+/// Reads an `emberwood.core.Placement`, giving the worker's name too.
+pub fn read_placement(env: &mut Env, placement: &JObject) -> Result<(String, Placement)> {
+    let worker = env.get_field(placement, jni_str!("worker"), jni_sig!(JString))?.l()?;
+    let worker = env.cast_local::<JString>(worker)?.try_to_string(env)?;
+    let cores = env.get_field(placement, jni_str!("cores"), jni_sig!(jint))?.i()?;
+    let gpu = env.get_field(placement, jni_str!("gpu"), jni_sig!(jint))?.i()?;
+    Ok((worker, Placement { cores: cores as usize, gpu: usize::try_from(gpu).ok() }))
+}

@@ -1,0 +1,57 @@
+//! `emberwood.core.Model`.
+
+use emberwood::{Classes, Error, Model};
+use jni::objects::{JByteArray, JClass, JObject};
+use jni::sys::{jint, jlong};
+use jni::{EnvUnowned, JValue, jni_mangle, jni_sig, jni_str};
+
+use crate::convert::{construct, new_doubles, new_strings};
+use crate::guard::guard;
+use crate::handles;
+
+#[jni_mangle("emberwood.core.Native")]
+pub fn model_open<'local>(env: EnvUnowned<'local>, _: JClass<'local>, bytes: JByteArray<'local>) -> jlong {
+    guard(env, |env| {
+        let model = Model::from_bytes(&env.convert_byte_array(bytes)?).map_err(Error::from)?;
+        Ok(handles::open(model))
+    })
+}
+
+#[jni_mangle("emberwood.core.Native")]
+pub fn model_bytes<'local>(env: EnvUnowned<'local>, _: JClass<'local>, model: jlong) -> JByteArray<'local> {
+    guard(env, |env| Ok(env.byte_array_from_slice(&handles::get::<Model>(model)?.to_bytes())?))
+}
+
+#[jni_mangle("emberwood.core.Native")]
+pub fn model_header<'local>(env: EnvUnowned<'local>, _: JClass<'local>, model: jlong) -> JObject<'local> {
+    guard(env, |env| {
+        let model = handles::get::<Model>(model)?;
+        let header = model.header();
+        let (numbers, texts, booleans): (&[f64], &[String], bool) = match &header.classes {
+            None => (&[], &[], false),
+            Some(Classes::Numbers(numbers)) => (numbers, &[], false),
+            Some(Classes::Texts(texts)) => (&[], texts, false),
+            Some(Classes::Booleans) => (&[], &[], true),
+        };
+        let objective = env.new_string(header.objective.name())?;
+        let names = new_strings(env, header.features.iter().map(|feature| &feature.name))?;
+        let kinds = new_strings(env, header.features.iter().map(|feature| feature.kind.name()))?;
+        let numbers = new_doubles(env, numbers)?;
+        let texts = new_strings(env, texts.iter())?;
+        Ok(construct(
+            env,
+            jni_str!("emberwood/core/ModelHeader"),
+            jni_sig!((JString, JString[], JString[], jdouble[], JString[], jboolean, jint, jint) -> void),
+            &[
+                JValue::from(&objective),
+                JValue::from(&names),
+                JValue::from(&kinds),
+                JValue::from(&numbers),
+                JValue::from(&texts),
+                JValue::Bool(booleans),
+                JValue::Int(model.outputs() as jint),
+                JValue::Int(model.trees().len() as jint),
+            ],
+        )?)
+    })
+}
