@@ -1,0 +1,81 @@
+package emberwood.spark
+
+import emberwood.core.Scores
+import org.apache.spark.ml.classification.ProbabilisticClassificationModel
+import org.apache.spark.ml.linalg.{Vector, Vectors}
+import org.apache.spark.ml.param.ParamMap
+import org.apache.spark.ml.util.{MLReadable, MLReader}
+import org.apache.spark.sql.types.StructType
+import org.apache.spark.sql.{DataFrame, Dataset}
+
+import scala.jdk.CollectionConverters._
+
+/** The result of an [[EmberwoodClassifier]]. */
+final class EmberwoodClassificationModel private[spark] (
+    override val uid: String,
+    private[spark] val booster: Booster
+) extends ProbabilisticClassificationModel[Vector, EmberwoodClassificationModel]
+    with EmberwoodModel[EmberwoodClassificationModel] {
+
+  /** For Spark's reader of parameters. */
+  private[spark] def this(uid: String) = this(uid, null)
+
+  /** The label for each slot of `probability`, in ascending order: doubles, booleans or strings. */
+  def labels: IndexedSeq[Any] = booster.header.classes.asScala.toIndexedSeq
+
+  override def numClasses: Int = booster.header.classes.size
+
+  override def numFeatures: Int = booster.header.featureNames.size
+
+  /** Scores a vector or an array, whatever the model was trained from. */
+  override def setFeaturesCol(name: String): EmberwoodClassificationModel =
+    clear(featuresCols).set(featuresCol, name)
+
+  override def transformSchema(schema: StructType): StructType = scoredSchema(schema)
+
+  override def transform(dataset: Dataset[_]): DataFrame = scored(dataset)
+
+  /** The label where it is a number, and otherwise its position in [[labels]]. */
+  override def predict(features: Vector): Double = {
+    val index = classes.choose(booster.score(features), 0)
+    labels(index) match {
+      case number: Double => number
+      case _ => index.toDouble
+    }
+  }
+
+  override def predictRaw(features: Vector): Vector = forEachClass(features)(classes.margin)
+
+  override def predictProbability(features: Vector): Vector = forEachClass(features)(classes.probability)
+
+  /** Only inherited methods would call this, and each is overridden to take probabilities from the engine. */
+  override protected def raw2probabilityInPlace(rawPrediction: Vector): Vector =
+    throw new UnsupportedOperationException("use predictProbability")
+
+  override def copy(extra: ParamMap): EmberwoodClassificationModel =
+    copyValues(new EmberwoodClassificationModel(uid, booster), extra).setParent(parent)
+
+  override private[spark] def withBooster(other: Booster): EmberwoodClassificationModel =
+    copyValues(new EmberwoodClassificationModel(uid, other))
+
+  override private[spark] def outputs: Outputs = {
+    val prediction = ClassOutputs.prediction($(predictionCol), classes.labelType)
+    new ClassOutputs(
+      ClassOutputs.fields($(rawPredictionCol), $(probabilityCol), prediction, Some(numClasses)),
+      classes
+    )
+  }
+
+  private def classes: Classes = new Classes(labels, get(thresholds))
+
+  private def forEachClass(features: Vector)(read: (Scores, Int, Int) => Double): Vector = {
+    val scores = booster.score(features)
+    Vectors.dense(Array.tabulate(numClasses)(read(scores, 0, _)))
+  }
+}
+
+object EmberwoodClassificationModel extends MLReadable[EmberwoodClassificationModel] {
+  override def read: MLReader[EmberwoodClassificationModel] = new ModelReader[EmberwoodClassificationModel]
+
+  override def load(path: String): EmberwoodClassificationModel = super.load(path)
+}

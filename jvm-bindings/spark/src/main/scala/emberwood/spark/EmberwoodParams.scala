@@ -1,0 +1,45 @@
+package emberwood.spark
+
+import emberwood.core.{ParameterException, Parameters}
+import org.apache.spark.ml.param.shared.{HasFeaturesCol, HasLabelCol, HasWeightCol}
+import org.apache.spark.ml.param.{Param, StringArrayParam}
+
+import scala.jdk.CollectionConverters._
+
+/** What estimators and their models have in common. */
+private[spark] trait EmberwoodParams
+    extends BoosterParams
+    with HasFeaturesCol
+    with HasLabelCol
+    with HasWeightCol {
+
+  /** Plain columns to use as features, in place of `featuresCol`. */
+  final val featuresCols: StringArrayParam =
+    new StringArrayParam(this, "featuresCols", "Plain columns to use as features, in place of featuresCol.")
+
+  final def getFeaturesCols: Array[String] = $(featuresCols)
+
+  /** None where the features are in `featuresCol`. */
+  final private[spark] def plainFeatureNames: Option[Seq[String]] =
+    get(featuresCols).map(_.toSeq).map { names =>
+      if (isSet(featuresCol))
+        throw new ParameterException("both featuresCol and featuresCols are set; set only one")
+      if (names.isEmpty) throw new ParameterException("featuresCols is empty; name at least one column")
+      names.diff(names.distinct).foreach { name =>
+        throw new ParameterException(s"featuresCols names column '$name' twice; keep one")
+      }
+      names
+    }
+
+  /** Leaves defaults to the native library, and checks the rest there before any job starts. */
+  final private[spark] def nativeValues(chosen: Seq[Param[_]]): Map[String, String] = {
+    val values = chosen.flatMap(param => get(param).map(value => param.name -> value.toString)).toMap
+    Parameters.check(values.asJava)
+    values
+  }
+
+  final private[spark] def checkAndSet[T](param: Param[T], value: T): this.type = {
+    Parameters.check(Map(param.name -> value).asJava)
+    set(param, value)
+  }
+}

@@ -1,0 +1,57 @@
+package emberwood.spark
+
+import emberwood.core.DataException
+import org.apache.spark.ml.linalg.{DenseVector, SparseVector, Vector, Vectors}
+import org.apache.spark.sql.functions.udf
+
+/** Puts the features to be scored in the model's order: by name where both sides have names. */
+final private[spark] class FeatureMatch(trained: Seq[String]) {
+
+  /** The engine calls unnamed slots `column[0]`, `column[1]` and so on. */
+  private val hasNames = !trained.zipWithIndex.forall { case (name, slot) => name.endsWith(s"[$slot]") }
+
+  def plain(names: Seq[String]): Seq[String] = {
+    checkSize("featuresCols", names.size)
+    positions("featuresCols", names).map(names.toIndexedSeq)
+  }
+
+  def listed(input: Input): Input = {
+    val source = s"features column '${input.field.name}'"
+    input.slotCount.foreach(checkSize(source, _))
+    input.slotNames.map(positions(source, _)).filter(_ != trained.indices).fold(input) { order =>
+      input.copy(column = udf(FeatureMatch.reorder(order.toArray)).apply(input.column))
+    }
+  }
+
+  private def checkSize(source: String, size: Int): Unit = if (size != trained.size) {
+    throw new DataException(s"$source has $size features, but the model was trained on ${trained.size}")
+  }
+
+  /** Where each of the model's features is among `names`. */
+  private def positions(source: String, names: Seq[String]): Seq[Int] =
+    if (!hasNames) trained.indices
+    else {
+      val index = new NameIndex(names)
+      trained.map { name =>
+        index.find(name).getOrElse {
+          throw new DataException(s"$source lacks the model's feature '$name'; it has ${index.summary}")
+        }
+      }
+    }
+}
+
+private[spark] object FeatureMatch {
+
+  /** Slot `i` of a result is slot `order(i)` of the argument. */
+  private def reorder(order: Array[Int]): Vector => Vector = {
+    val destination = order.indices.sortBy(order).toArray
+    (vector: Vector) =>
+      vector match {
+        case dense: DenseVector if dense.size == order.length => Vectors.dense(order.map(dense.values))
+        case sparse: SparseVector if sparse.size == order.length =>
+          Vectors.sparse(order.length, sparse.indices.map(destination).zip(sparse.values).toSeq)
+        // The engine takes a null as missing, and reports a wrong size.
+        case other => other
+      }
+  }
+}

@@ -1,0 +1,64 @@
+package emberwood.spark
+
+import emberwood.core.ModelException
+import org.apache.hadoop.fs.Path
+import org.apache.spark.ml.util.{DefaultParamsReadable, MLReader, MLWriter}
+
+import java.io.IOException
+import java.util.UUID
+import scala.reflect.ClassTag
+import scala.util.Using
+
+/** A saved model is a folder with Spark's usual `metadata`, which `params` writes, and a file of trees. */
+private[spark] class ModelWriter(params: MLWriter, booster: Booster) extends MLWriter {
+
+  /** Spark would delete an old model first. Here it stays until the new one is whole. */
+  override def save(path: String): Unit = {
+    val target = new Path(path)
+    val files = target.getFileSystem(sc.hadoopConfiguration)
+    def move(from: Path, to: Path): Unit =
+      if (!files.rename(from, to)) throw new IOException(s"cannot move $from to $to")
+
+    if (shouldOverwrite && files.exists(target)) {
+      val unique = files.makeQualified(target).suffix(s".${UUID.randomUUID}")
+      val (fresh, old) = (unique.suffix(".new"), unique.suffix(".old"))
+      try {
+        saveImpl(fresh.toString)
+        move(target, old)
+        move(fresh, target)
+      } finally files.delete(fresh, true)
+      files.delete(old, true)
+    } else super.save(path)
+  }
+
+  override protected def saveImpl(path: String): Unit = {
+    params.session(sparkSession).save(path)
+    val file = ModelWriter.trees(path)
+    Using.resource(file.getFileSystem(sc.hadoopConfiguration).create(file, false))(_.write(booster.bytes))
+  }
+}
+
+private[spark] object ModelWriter {
+  def trees(folder: String): Path = new Path(folder, "data/model.emberwood")
+}
+
+final private[spark] class ModelReader[M <: EmberwoodModel[M]](implicit expected: ClassTag[M])
+    extends MLReader[M] {
+
+  override def load(path: String): M =
+    // Spark makes a model without trees, of whatever class the metadata names, and sets its parameters.
+    new DefaultParamsReadable[AnyRef] {}.read.session(sparkSession).load(path) match {
+      case expected(params) => params.withBooster(readTrees(ModelWriter.trees(path)))
+      case other => throw new ModelException(s"$path holds ${other.getClass.getName}, not $expected")
+    }
+
+  private def readTrees(file: Path): Booster =
+    try
+      Booster.fromBytes(
+        Using.resource(file.getFileSystem(sc.hadoopConfiguration).open(file))(_.readAllBytes())
+      )
+    catch {
+      case error @ (_: ModelException | _: IOException) =>
+        throw new ModelException(s"cannot load $file: ${error.getMessage}").initCause(error)
+    }
+}

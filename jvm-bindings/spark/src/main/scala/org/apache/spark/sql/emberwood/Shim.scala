@@ -1,0 +1,34 @@
+package org.apache.spark.sql.emberwood
+
+import org.apache.spark.{SparkContext, SparkEnv}
+import org.apache.spark.rdd.RDD
+import org.apache.spark.sql.catalyst.InternalRow
+import org.apache.spark.sql.catalyst.plans.logical.LogicalPlan
+import org.apache.spark.sql.execution.{SQLExecution, SparkStrategy}
+import org.apache.spark.sql.{DataFrame, Dataset, SparkSession, classic}
+
+/** Every call that is private to Spark, or that differs between its release lines. */
+object Shim {
+
+  /** Runs jobs on a data set's rows as one query, which the UI and query listeners see. Rows are reused. */
+  def withRows[T](dataset: Dataset[_], name: String)(run: RDD[InternalRow] => T): T = {
+    val query = dataset.queryExecution
+    SQLExecution.withNewExecutionId(query, Some(name))(run(query.toRdd))
+  }
+
+  def plan(dataset: Dataset[_]): LogicalPlan = dataset.queryExecution.analyzed
+
+  /** Makes a DataFrame of a plan that needs `strategy`, which a running session can still learn. */
+  def dataFrame(session: SparkSession, plan: LogicalPlan, strategy: SparkStrategy): DataFrame = {
+    val methods = session.experimental
+    methods.synchronized {
+      if (!methods.extraStrategies.contains(strategy)) methods.extraStrategies :+= strategy
+    }
+    classic.Dataset.ofRows(session.asInstanceOf[classic.SparkSession], plan)
+  }
+
+  /** The N of `local[N]`. */
+  def localCores(master: String): Int = SparkContext.numDriverCores(master)
+
+  def executorHost: String = SparkEnv.get.blockManager.blockManagerId.host
+}

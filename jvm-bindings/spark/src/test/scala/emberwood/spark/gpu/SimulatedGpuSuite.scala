@@ -1,0 +1,45 @@
+package emberwood.spark.gpu
+
+import emberwood.core.OutOfMemoryException
+import emberwood.spark.SparkSuite
+import org.apache.spark.sql.functions.expr
+
+/** The build starts this JVM on the CUDA simulator, with little device memory. */
+class SimulatedGpuSuite extends SparkSuite {
+  private def plain = classifier.setFeaturesCols(Features)
+
+  test("agaricus gives the CPU's model") {
+    assert(agaricusModel("cuda").toBytes.sameElements(agaricusModel("cpu").toBytes))
+  }
+
+  test("auto takes the GPU in local mode, and matches the CPU in training and scoring") {
+    val data = table()
+      .withColumn("label", expr("cast(a > 0 as int) + label"))
+      .withColumn("c", expr("nullif(id % 5, 0)"))
+    assert(logOf(plain.setNumRounds(0).fit(data)).contains("training on cuda:0"))
+    val (gpu, cpu) = (plain.setDevice("cuda").fit(data), plain.setDevice("cpu").fit(data))
+    assert(gpu.toBytes.sameElements(cpu.toBytes))
+    assert(probabilities(gpu, data) == probabilities(cpu, data))
+  }
+
+  test("a fit that is too large throws the typed exception and leaks nothing") {
+    val capacity = sys.env("EMBERWOOD_SIM_MEMORY").toLong
+    // The bins fit and the rest does not, so the failure has device memory to give back.
+    val large = table(capacity / 16)
+    def figures() = {
+      val error =
+        refused[OutOfMemoryException]("cuda:0", "executor driver")(plain.setDevice("cuda").fit(large))
+      info(error.getMessage)
+      assert(error.getDevice.startsWith("cuda:0") && error.getPhase.nonEmpty && error.getPurpose.nonEmpty)
+      assert(error.getTotalBytes == capacity)
+      assert(error.getFreeBytes < capacity && error.getRequestedBytes > error.getFreeBytes)
+      (error.getPhase, error.getPurpose, error.getFreeBytes, error.getRequestedBytes)
+    }
+    val first = figures()
+    assert(plain.setDevice("cuda").fit(table()).numTrees == 10)
+    assert(figures() == first)
+
+    val log = logOf(plain.setNumRounds(1).fit(large))
+    assert(log.contains("device=auto uses the CPU: out of memory") && log.contains("training on cpu"))
+  }
+}
