@@ -1,7 +1,6 @@
 package emberwood.spark
 
 import emberwood.core.Scores
-import org.apache.spark.ml.classification.ProbabilisticClassificationModel
 import org.apache.spark.ml.linalg.{Vector, Vectors}
 import org.apache.spark.ml.param.ParamMap
 import org.apache.spark.ml.util.{MLReadable, MLReader}
@@ -14,8 +13,7 @@ import scala.jdk.CollectionConverters._
 final class EmberwoodClassificationModel private[spark] (
     override val uid: String,
     private[spark] val booster: Booster
-) extends ProbabilisticClassificationModel[Vector, EmberwoodClassificationModel]
-    with EmberwoodModel[EmberwoodClassificationModel] {
+) extends ClassificationModelBase[EmberwoodClassificationModel] {
 
   /** For Spark's reader of parameters. */
   private[spark] def this(uid: String) = this(uid, null)

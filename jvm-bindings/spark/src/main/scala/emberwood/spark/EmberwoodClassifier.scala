@@ -1,7 +1,5 @@
 package emberwood.spark
 
-import org.apache.spark.ml.classification.ProbabilisticClassifier
-import org.apache.spark.ml.linalg.Vector
 import org.apache.spark.ml.param.ParamMap
 import org.apache.spark.ml.util.{DefaultParamsReadable, DefaultParamsWritable, Identifiable}
 import org.apache.spark.sql.Dataset
@@ -16,8 +14,7 @@ import org.apache.spark.sql.types.StructType
  * }}}
  */
 final class EmberwoodClassifier(override val uid: String)
-    extends ProbabilisticClassifier[Vector, EmberwoodClassifier, EmberwoodClassificationModel]
-    with EmberwoodEstimator[EmberwoodClassifier]
+    extends ClassifierBase[EmberwoodClassifier]
     with DefaultParamsWritable {
 
   def this() = this(Identifiable.randomUID("emberwoodClassifier"))

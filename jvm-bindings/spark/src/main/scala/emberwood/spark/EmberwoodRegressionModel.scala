@@ -2,7 +2,6 @@ package emberwood.spark
 
 import org.apache.spark.ml.linalg.Vector
 import org.apache.spark.ml.param.ParamMap
-import org.apache.spark.ml.regression.RegressionModel
 import org.apache.spark.ml.util.{MLReadable, MLReader}
 import org.apache.spark.sql.types.StructType
 import org.apache.spark.sql.{DataFrame, Dataset}
@@ -11,8 +10,7 @@ import org.apache.spark.sql.{DataFrame, Dataset}
 final class EmberwoodRegressionModel private[spark] (
     override val uid: String,
     private[spark] val booster: Booster
-) extends RegressionModel[Vector, EmberwoodRegressionModel]
-    with EmberwoodModel[EmberwoodRegressionModel] {
+) extends RegressionModelBase[EmberwoodRegressionModel] {
 
   /** For Spark's reader of parameters. */
   private[spark] def this(uid: String) = this(uid, null)

@@ -1,8 +1,6 @@
 package emberwood.spark
 
-import org.apache.spark.ml.linalg.Vector
 import org.apache.spark.ml.param.ParamMap
-import org.apache.spark.ml.regression.Regressor
 import org.apache.spark.ml.util.{DefaultParamsReadable, DefaultParamsWritable, Identifiable}
 import org.apache.spark.sql.Dataset
 import org.apache.spark.sql.types.StructType
@@ -16,8 +14,7 @@ import org.apache.spark.sql.types.StructType
  * }}}
  */
 final class EmberwoodRegressor(override val uid: String)
-    extends Regressor[Vector, EmberwoodRegressor, EmberwoodRegressionModel]
-    with EmberwoodEstimator[EmberwoodRegressor]
+    extends RegressorBase[EmberwoodRegressor]
     with DefaultParamsWritable {
 
   def this() = this(Identifiable.randomUID("emberwoodRegressor"))

@@ -69,6 +69,11 @@ class FitSuite extends SparkSuite {
     assert((set.getNumRounds, set.getMemoryBudget) == ((100, "auto")))
   }
 
+  test("Java can chain the setters") {
+    assert(accuracy(JavaUsage.classify(table())) > 0.95)
+    assert(JavaUsage.regress(table()).where("abs(estimate - value) < 0.5").count() > 1900)
+  }
+
   test("mistaken parameters are refused") {
     refused[ParameterException]("'max_dept'", "'maxDepth'")(plain.setParams(Map("max_dept" -> 8)))
     refused[ParameterException]("'maxBin'", "'1'")(plain.setMaxBin(1))
