@@ -1,17 +1,69 @@
 .DEFAULT_GOAL := dist
-.PHONY: tools native sim
+.PHONY: tools native sim format lint native-test test dist bench gpu-bundle gpu-bundle-test clean
 
 NVRTC := .tools/nvrtc/nvidia/cuda_nvrtc/lib/libnvrtc.so.12
+LINTERS := .tools/linters/bin
+PEERS := .tools/peers/bin
+PIP_INSTALL := -m pip install --quiet --disable-pip-version-check
+PYTHON_SOURCES := tests/bench tests/gpu-bundle/run.py
 
+# NVIDIA's compiler is needed only to build. The library that comes out needs just a driver.
 tools: $(NVRTC)
 
 $(NVRTC):
-	python3 -m pip install --quiet --no-deps --target .tools/nvrtc nvidia-cuda-nvrtc-cu12==12.9.86
+	python3 $(PIP_INSTALL) --no-deps --upgrade --target .tools/nvrtc nvidia-cuda-nvrtc-cu12==12.9.86
+
+$(LINTERS)/mypy:
+	python3 -m venv .tools/linters
+	$(LINTERS)/python $(PIP_INSTALL) ruff==0.17.8 mypy==2.5.0 clang-format==23.1.8
+
+# XGBoost 3.4 needs Python 3.12. Where python3 is older, micromamba fetches one.
+$(PEERS)/installed:
+	if python3 -c 'import sys; sys.exit(sys.version_info < (3, 12))'; then python3 -m venv .tools/peers; \
+	else micromamba create --quiet --yes --prefix $(CURDIR)/.tools/peers --channel conda-forge python=3.12 pip; fi
+	$(PEERS)/python $(PIP_INSTALL) xgboost-cpu==3.4.1
+	touch $@
 
 native: tools
-	cargo build --release -p emberwood-jni -p emberwood-codegen -p emberwood-bench
+	cargo build --release -p emberwood-jni -p emberwood-codegen -p emberwood-bench -p emberwood-parity
 
 sim: tools
 	cargo run --quiet -p emberwood-cuda-sim -- target/cuda-sim
+
+format: $(LINTERS)/mypy jvm-format
+	cargo fmt --all
+	$(LINTERS)/clang-format -i kernels/*.cu kernels/*.cuh
+	$(LINTERS)/ruff format --quiet
+
+lint: tools $(LINTERS)/mypy jvm-lint
+	cargo fmt --all --check
+	cargo clippy --quiet --workspace --all-targets -- --deny warnings
+	$(LINTERS)/clang-format --dry-run --Werror kernels/*.cu kernels/*.cuh
+	$(LINTERS)/ruff format --check
+	$(LINTERS)/ruff check
+	$(LINTERS)/mypy $(PYTHON_SOURCES)
+
+native-test: tools
+	cargo test --workspace
+
+test: lint native-test jvm-test gpu-bundle-test
+
+dist: native jvm-dist
+
+bench: native $(PEERS)/installed
+	$(PEERS)/python tests/bench/compare.py --bench target/release/emberwood-bench 1000000x28x100 100000x512x30
+
+gpu-bundle: native jvm-smoke-jar
+	rm -rf dist/gpu
+	mkdir -p dist/gpu
+	install --strip target/release/emberwood-bench target/release/emberwood-gpu-check dist/gpu/
+	install --mode=644 target/jni-smoke.jar tests/bench/compare.py tests/bench/xgboost_fit.py dist/gpu/
+	install tests/gpu-bundle/run.py dist/gpu/run
+
+gpu-bundle-test: gpu-bundle sim
+	python3 -m unittest discover --start-directory tests/gpu-bundle
+
+clean:
+	rm -rf dist target */target */*/target
 
 include jvm.mk

@@ -45,7 +45,8 @@ DEVICE u32 route_row(const Routing& routing, u32 row) {
   if (routing.routes == nullptr) return routing.nodes[row];
   const PackedRoute route = routing.routes[routing.nodes[row]];
   // A route that stays has no mask, and the word that it points at may be padding.
-  const u32 code = route.mask == 0 ? 0 : routing.codes[route.first_word + static_cast<u64>(row) * route.stride];
+  const u32 code =
+      route.mask == 0 ? 0 : routing.codes[route.first_word + static_cast<u64>(row) * route.stride];
   return routing.nodes[row] = route.left + ((code & route.mask) - route.low > route.span);
 }
 

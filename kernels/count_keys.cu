@@ -24,13 +24,15 @@ KERNEL count_keys(CountKeysArgs args) {
   Cell* cells = args.cells + static_cast<u64>(strip.tag) * args.cells_per_request;
   FOR_EACH_IN_STRIP(row, strip) {
     const f64 value = read_value(args.window, strip.first_column, row);
-    const u32 weight = args.is_weighted ? static_cast<u32>(read_value(args.window, strip.first_column + 1, row)) : 1;
+    const u32 weight =
+        args.is_weighted ? static_cast<u32>(read_value(args.window, strip.first_column + 1, row)) : 1;
     if (value != value || weight == 0) continue;
     const u64 key = key_of(value);
     const u32 found = partition_point(range_count, [&](u32 range) { return ranges[range].last < key; });
     if (found == range_count || key < ranges[found].start) continue;
 
-    const u32 cell = ranges[found].first_cell + static_cast<u32>((key - ranges[found].start) >> ranges[found].shift);
+    const u32 cell =
+        ranges[found].first_cell + static_cast<u32>((key - ranges[found].start) >> ranges[found].shift);
     if (cell < SHARED_KEY_CELLS) {
       atomicAdd(&weights[cell], weight);
     } else {

@@ -26,8 +26,8 @@ KERNEL gradients(GradientsArgs args) {
   FOR_EACH_ROW(row, args.rows) {
     const f32 weight = args.weights == nullptr ? 1.0f : args.weights[row];
     const f32 normaliser = args.normalisers == nullptr ? 0.0f : args.normalisers[row];
-    const Pair<f32> found =
-        loss_derivatives(args.loss, args.scores[row], args.labels[row], weight, static_cast<f32>(args.output), normaliser);
+    const Pair<f32> found = loss_derivatives(args.loss, args.scores[row], args.labels[row], weight,
+                                             static_cast<f32>(args.output), normaliser);
     args.derivatives.gradients[row] = found.gradient;
     args.derivatives.hessians[row] = found.hessian;
     atomicAdd(&counts[exponent_of(found.gradient)], 1u);
@@ -50,7 +50,8 @@ KERNEL pack_derivatives(PackArgs args) {
     const Pair<f32> steps = coarse(args.derivatives, args.scales, row);
     const Pair<i64> whole = {static_cast<i64>(steps.gradient), static_cast<i64>(steps.hessian)};
     const bool fits = fabsf(steps.gradient) <= MAX_PACKED_GRADIENT && steps.hessian <= MAX_PACKED_HESSIAN;
-    args.packed[row] = fits ? static_cast<u32>(whole.gradient) << 16 | static_cast<u32>(whole.hessian) : TOO_LARGE;
+    args.packed[row] =
+        fits ? static_cast<u32>(whole.gradient) << 16 | static_cast<u32>(whole.hessian) : TOO_LARGE;
     args.nodes[row] = 0;
     sum = {sum.gradient + whole.gradient, sum.hessian + whole.hessian};
   }

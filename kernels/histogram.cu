@@ -91,7 +91,8 @@ KERNEL histogram(HistogramArgs args) {
     u64* histogram = args.histograms + job * args.histogram_bins * BIN_CELLS;
     __syncthreads();
     for (u32 index = start + threadIdx.x / 2; has_group && index < end; index += BLOCK / 2) {
-      add_row(args, group, args.entries[index], cells + side * LANES, histogram + group.first_bin * BIN_CELLS);
+      add_row(args, group, args.entries[index], cells + side * LANES,
+              histogram + group.first_bin * BIN_CELLS);
     }
     __syncthreads();
     flush_cells(cells, cell_count, args.groups + first_group, histogram);

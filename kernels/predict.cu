@@ -4,7 +4,7 @@ KERNEL predict(PredictArgs args) {
   const Strip strip = args.window.strips[blockIdx.x];
   FOR_EACH_IN_STRIP(row, strip) {
     f64* margins = args.margins + static_cast<u64>(strip.first_row + row) * args.outputs;
-    for (u32 output = 0; output < args.outputs; output++) margins[output] = args.base_margins[output];
+    for (u32 output = 0; output < args.outputs; output++) margins[output] = 0;
     for (u32 index = 0; index < args.tree_count; index++) {
       const ForestTree tree = args.trees[index];
       u32 position = tree.root;
@@ -14,5 +14,6 @@ KERNEL predict(PredictArgs args) {
       }
       margins[tree.output] += args.values[position];
     }
+    for (u32 output = 0; output < args.outputs; output++) margins[output] += args.base_margins[output];
   }
 }

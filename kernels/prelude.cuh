@@ -29,7 +29,7 @@ constexpr u32 BIN_CELLS = 2 * LANES;
 
 // These five are uploaded as they lie in host memory. Their Rust namesakes explain the fields.
 struct Cell {
-  u64 weight, not_lowest, highest;
+  u64 not_lowest, weight, highest;
 };
 
 struct KeyRange {

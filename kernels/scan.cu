@@ -45,13 +45,17 @@ DEVICE Pair<i64> operator+(Pair<i64> one, Pair<i64> other) {
   return {one.gradient + other.gradient, one.hessian + other.hessian};
 }
 
-DEVICE Pair<f64> to_f64(Pair<i64> sums) { return {static_cast<f64>(sums.gradient), static_cast<f64>(sums.hessian)}; }
+DEVICE Pair<f64> to_f64(Pair<i64> sums) {
+  return {static_cast<f64>(sums.gradient), static_cast<f64>(sums.hessian)};
+}
 
-DEVICE void scan_node(const ScanArgs& args, const Group& group, LaneBins bins, Pair<i64> total, Candidate* result) {
+DEVICE void scan_node(const ScanArgs& args, const Group& group, LaneBins bins, Pair<i64> total,
+                      Candidate* result) {
   __shared__ Pair<i64> segment_sums[BLOCK];
   const u32 lane = threadIdx.x % LANES, segment = threadIdx.x / LANES;
   const u32 segment_bins = (group.bins + SEGMENTS - 1) / SEGMENTS;
-  const u32 start = segment * segment_bins, end = lane < group.lanes ? min(start + segment_bins, group.bins) : 0;
+  const u32 start = segment * segment_bins,
+            end = lane < group.lanes ? min(start + segment_bins, group.bins) : 0;
   Pair<i64> left = {0, 0};
   for (u32 bin = start; bin < end; bin++) left = left + bins[bin];
   segment_sums[threadIdx.x] = left;
@@ -66,7 +70,8 @@ DEVICE void scan_node(const ScanArgs& args, const Group& group, LaneBins bins, P
     const u32 feature = args.lane_features[blockIdx.x * LANES + lane];
     const auto consider = [&](u32 bin, Pair<i64> sums, u32 missing_goes_left) {
       const f64 score = split_score(to_f64(sums), to_f64(total), args.l1, args.l2, args.min_child_hessian);
-      if (score > best.score) best = {score, sums.gradient, sums.hessian, feature, bin, missing_goes_left, saw_missing};
+      if (score > best.score)
+        best = {score, sums.gradient, sums.hessian, feature, bin, missing_goes_left, saw_missing};
     };
     for (u32 bin = start; bin < end; bin++) {
       left = left + bins[bin];

@@ -72,7 +72,11 @@ def compare(shape: Shape, options: argparse.Namespace, folder: Path) -> list[Tim
     shared = [f"--predictions={predictions}", *(f"{name}={value}" for name, value in settings.items())]
     commands = [[options.bench, "fit", f"--train={train}.parquet", f"--test={test}.parquet", *shared]]
     if importlib.util.find_spec("xgboost"):
-        peer = [sys.executable, str(Path(__file__).with_name("xgboost_fit.py")), f"--features={shape.features}"]
+        peer = [
+            sys.executable,
+            str(Path(__file__).with_name("xgboost_fit.py")),
+            f"--features={shape.features}",
+        ]
         commands.append([*peer, f"--train={train}.f32", f"--test={test}.f32", *shared])
 
     def run(command: list[str]) -> Timing:
@@ -94,7 +98,7 @@ def main() -> None:
     options = parser.parse_args()
 
     print(f"{options.threads} threads, median of {options.repeats} runs, {PARAMS}\n")
-    print("| Table | Trainer | Binning (s) | Training (s) | Total (s) | Test log loss | Time ratio | Loss ratio |")
+    print("| Table | Trainer | Bin (s) | Train (s) | Total (s) | Test loss | Time ratio | Loss ratio |")
     print("|---|---|--:|--:|--:|--:|--:|--:|")
     for shape in options.shapes:
         with tempfile.TemporaryDirectory() as folder:

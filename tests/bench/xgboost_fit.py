@@ -20,14 +20,17 @@ def main() -> None:
     params = dict(pair.split("=", 1) for pair in options.params)
     rounds = int(params.pop("num_round"))
     train, test = (
-        np.fromfile(path, dtype="<f4").reshape(-1, options.features + 1) for path in (options.train, options.test)
+        np.fromfile(path, dtype="<f4").reshape(-1, options.features + 1)
+        for path in (options.train, options.test)
     )
     features, labels = np.ascontiguousarray(train[:, :-1]), np.ascontiguousarray(train[:, -1])
 
     # A tiny fit first, so that neither trainer is timed while it makes a GPU context.
     xgboost.train(params, xgboost.DMatrix(features[:100], labels[:100]), 1)
     start = time.perf_counter()
-    matrix = xgboost.QuantileDMatrix(features, labels, max_bin=int(params["max_bin"]), nthread=int(params["nthread"]))
+    matrix = xgboost.QuantileDMatrix(
+        features, labels, max_bin=int(params["max_bin"]), nthread=int(params["nthread"])
+    )
     binned = time.perf_counter()
     booster = xgboost.train(params, matrix, rounds)
     trained = time.perf_counter()

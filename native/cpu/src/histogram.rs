@@ -8,13 +8,11 @@ use emberwood_data::{BinLayout, Budget, Buffer, Group, LANES, Phase, Result, TIL
 use emberwood_train::Scales;
 
 use crate::gradients::{TOO_LARGE, coarse};
-use crate::route::Entry;
 use crate::vector::prefetch;
 
-const BLOCK_ROWS: usize = 1024;
+pub const BLOCK_ROWS: usize = 1024;
 /// 16-bit values cannot overflow the halves of a cell in this many rows.
 const BLOCKS_PER_FLUSH: usize = 65_536 / BLOCK_ROWS;
-const PREFETCH_ROWS: usize = 16;
 
 /// One bin of a group. The sums are whole numbers below 2^51, which doubles add exactly.
 #[derive(Clone, Copy, Pod, Zeroable)]
@@ -38,101 +36,107 @@ impl Bin {
 #[derive(Clone, Copy)]
 pub struct TileRows<'a> {
     pub tile: &'a Tile,
+    /// A copy of the tile's, which hot loops can keep in a register.
+    pub stride: usize,
     pub groups: &'a [Group],
     pub codes: &'a [u32],
     pub derivatives: [&'a [f32]; 2],
     pub scales: &'a Scales,
 }
 
-/// One thread's working memory.
-pub struct Accumulator {
-    /// All zeros between builds.
+impl TileRows<'_> {
+    #[inline(always)]
+    pub fn address_of(&self, row: usize) -> *const u32 {
+        self.codes.as_ptr().wrapping_add(row * self.stride)
+    }
+}
+
+#[derive(Clone, Copy, Pod, Zeroable)]
+#[repr(C)]
+struct StagedRow {
+    codes: [u32; TILE_WORDS],
+    addend: u64,
+}
+
+/// The memory behind an [`Accumulator`]. Its cells are all zero between uses.
+pub struct AccumulatorMemory {
     cells: Buffer<[u64; LANES]>,
-    entries: [Vec<Entry>; 2],
-    codes: Buffer<[u32; TILE_WORDS]>,
-    addends: Buffer<u64>,
+    block: Buffer<StagedRow>,
+}
+
+impl AccumulatorMemory {
+    pub fn new(layout: &BinLayout, budget: &Budget) -> Result<Self> {
+        let purpose = "a thread's histograms";
+        let cells = budget.zeroed(layout.max_tile_bins(), Phase::Setup, purpose)?;
+        Ok(AccumulatorMemory { cells, block: budget.zeroed(BLOCK_ROWS, Phase::Setup, purpose)? })
+    }
+
+    pub fn start(&mut self) -> Accumulator<'_> {
+        let block = self.block.first_chunk_mut().expect("it was allocated so");
+        Accumulator { cells: &mut self.cells, block, staged: 0, blocks: 0, large_rows: Vec::new() }
+    }
+}
+
+/// Stage rows until the block is full, then sweep it. Flush when the cells are full, and at the end.
+pub struct Accumulator<'a> {
+    cells: &'a mut [[u64; LANES]],
+    block: &'a mut [StagedRow; BLOCK_ROWS],
+    staged: usize,
+    blocks: usize,
     large_rows: Vec<u32>,
 }
 
-impl Accumulator {
-    pub fn new(layout: &BinLayout, budget: &Budget) -> Result<Accumulator> {
-        let purpose = "a thread's histogram";
-        Ok(Accumulator {
-            cells: budget.zeroed(layout.max_tile_bins(), Phase::Setup, purpose)?,
-            entries: [Vec::with_capacity(BLOCK_ROWS), Vec::with_capacity(BLOCK_ROWS)],
-            codes: budget.zeroed(BLOCK_ROWS, Phase::Setup, purpose)?,
-            addends: budget.zeroed(BLOCK_ROWS, Phase::Setup, purpose)?,
-            large_rows: Vec::new(),
-        })
+impl Accumulator<'_> {
+    #[inline(always)]
+    pub fn cells_are_full(&self) -> bool {
+        self.blocks == BLOCKS_PER_FLUSH
     }
 
-    /// Overwrites `histogram` with the sums of the listed rows.
+    pub fn is_empty(&self) -> bool {
+        self.staged == 0 && self.blocks == 0
+    }
+
+    /// Returns whether the block is now full.
     #[inline(always)]
-    pub fn build<'a>(
-        &mut self,
-        rows: TileRows,
-        lists: impl Iterator<Item = &'a [Entry]>,
-        histogram: &mut [Bin],
-    ) {
-        let mut blocks = Blocks { lists, list: &[] };
-        blocks.next_into(&mut self.entries[0]);
-        let mut is_first = true;
-        while is_first || !self.entries[0].is_empty() {
-            for _ in 0..BLOCKS_PER_FLUSH {
-                if self.entries[0].is_empty() {
-                    break;
-                }
-                blocks.next_into(&mut self.entries[1]);
-                self.gather(rows);
-                self.sweep(rows);
-                self.entries.swap(0, 1);
-            }
-            self.flush(histogram, is_first);
-            self.add_large_rows(rows, histogram);
-            is_first = false;
+    pub fn stage(&mut self, rows: &TileRows, row: u32, packed: u32) -> bool {
+        let codes = *rows.codes[row as usize * rows.stride..].first_chunk().expect("tiles are padded");
+        let mut addend = ((i64::from(packed as i32 >> 16) << 32) + i64::from(packed & 0xFFFF)) as u64;
+        if packed == TOO_LARGE {
+            addend = 0;
+            self.large_rows.push(row);
         }
+        let staged = self.staged;
+        self.staged = staged + 1;
+        self.block[staged] = StagedRow { codes, addend };
+        staged + 1 == BLOCK_ROWS
     }
 
+    /// Adds the staged rows to the cells. That keeps the core busy but not the memory, so it also
+    /// prefetches `upcoming(0..count)`, or as many of them as there are rows in all its passes.
     #[inline(always)]
-    fn gather(&mut self, rows: TileRows) {
-        let (entries, stride) = (&self.entries[0], rows.tile.stride);
-        for (index, ((entry, codes), addend)) in
-            entries.iter().zip(&mut *self.codes).zip(&mut *self.addends).enumerate()
-        {
-            if let Some(ahead) = entries.get(index + PREFETCH_ROWS) {
-                prefetch(rows.codes.as_ptr().wrapping_add(ahead.row as usize * stride));
-            }
-            codes.copy_from_slice(&rows.codes[entry.row as usize * stride..][..TILE_WORDS]);
-            *addend =
-                ((i64::from(entry.packed as i32 >> 16) << 32) + i64::from(entry.packed & 0xFFFF)) as u64;
-            if entry.packed == TOO_LARGE {
-                *addend = 0;
-                self.large_rows.push(entry.row);
-            }
-        }
-    }
-
-    #[inline(always)]
-    fn sweep(&mut self, rows: TileRows) {
-        let count = self.entries[0].len();
-        let (codes, addends) = (&self.codes[..count], &self.addends[..count]);
-        // The next block's rows load while this one is added up, each sweep fetching its share.
-        let mut upcoming = self.entries[1].chunks(self.entries[1].len().div_ceil(rows.groups.len()).max(1));
-        for group in rows.groups {
+    pub fn sweep(&mut self, rows: &TileRows, count: usize, upcoming: impl Fn(usize) -> *const u32 + Copy) {
+        let block = &self.block[..std::mem::take(&mut self.staged)];
+        let share = count.div_ceil(rows.groups.len()).min(block.len());
+        for (index, group) in rows.groups.iter().enumerate() {
             let cells = &mut self.cells[group.first_bin - rows.tile.bins.start..][..group.bins];
-            let sweep =
-                Sweep { codes, addends, word: group.word, upcoming: upcoming.next().unwrap_or(&[]), rows };
+            let sweep = Sweep {
+                block,
+                word: group.word,
+                fetches: count.min(index * share)..count.min((index + 1) * share),
+            };
             match (group.bits, group.features.len() > LANES / 2) {
-                (4, _) => sweep.run::<4, LANES>(cells),
-                (8, true) => sweep.run::<8, LANES>(cells),
-                (8, false) => sweep.run::<8, { LANES / 2 }>(cells),
-                _ => sweep.run::<16, LANES>(cells),
+                (4, _) => sweep.run::<4, LANES>(cells, upcoming),
+                (8, true) => sweep.run::<8, LANES>(cells, upcoming),
+                (8, false) => sweep.run::<8, { LANES / 2 }>(cells, upcoming),
+                _ => sweep.run::<16, LANES>(cells, upcoming),
             }
         }
+        self.blocks += 1;
     }
 
+    /// Moves the swept rows' sums into `histogram`, or onto it.
     #[inline(always)]
-    fn flush(&mut self, histogram: &mut [Bin], overwrite: bool) {
+    pub fn flush(&mut self, rows: &TileRows, histogram: &mut [Bin], overwrite: bool) {
         const TWO_TO_52: f64 = (1u64 << 52) as f64;
         // A 32-bit integer placed in the mantissa of 2^52 converts with one vector subtraction.
         let unsigned = |half: u64| f64::from_bits(half | TWO_TO_52.to_bits());
@@ -144,15 +148,17 @@ impl Accumulator {
             }
             if overwrite { *bin = sums } else { bin.combine(&sums, |sum, more| sum + more) }
         }
+        self.add_large_rows(rows, histogram);
+        self.blocks = 0;
     }
 
     #[inline(always)]
-    fn add_large_rows(&mut self, rows: TileRows, histogram: &mut [Bin]) {
+    fn add_large_rows(&mut self, rows: &TileRows, histogram: &mut [Bin]) {
         for row in self.large_rows.drain(..).map(|row| row as usize) {
             let [gradient, hessian] =
                 coarse([rows.derivatives[0][row], rows.derivatives[1][row]], rows.scales);
             for group in rows.groups {
-                let words = &rows.codes[row * rows.tile.stride + group.word..];
+                let words = &rows.codes[row * rows.stride + group.word..];
                 for lane in 0..group.features.len() {
                     let bin = &mut histogram
                         [group.first_bin - rows.tile.bins.start + code(words, group.bits, lane)];
@@ -170,57 +176,43 @@ fn code(words: &[u32], bits: usize, lane: usize) -> usize {
 }
 
 struct Sweep<'a> {
-    codes: &'a [[u32; TILE_WORDS]],
-    addends: &'a [u64],
+    block: &'a [StagedRow],
     word: usize,
-    upcoming: &'a [Entry],
-    rows: TileRows<'a>,
+    fetches: std::ops::Range<usize>,
 }
 
 impl Sweep<'_> {
     #[inline(always)]
-    fn run<const BITS: usize, const USED: usize>(&self, cells: &mut [[u64; LANES]]) {
+    fn run<const BITS: usize, const USED: usize>(
+        self,
+        cells: &mut [[u64; LANES]],
+        upcoming: impl Fn(usize) -> *const u32,
+    ) {
         let word = self.word.min(TILE_WORDS - BITS * LANES / 32);
-        let mut add = |codes: &[u32; TILE_WORDS], addend: u64| {
-            let words = &codes[word..][..BITS * LANES / 32];
-            let bins: [usize; USED] = std::array::from_fn(|lane| code(words, BITS, lane));
-            for (lane, bin) in bins.into_iter().enumerate() {
+        let load = |row: &StagedRow| {
+            let mut words = [0; LANES / 2];
+            words[..BITS * LANES / 32].copy_from_slice(&row.codes[word..][..BITS * LANES / 32]);
+            (words, row.addend)
+        };
+        let mut add = |(words, addend): ([u32; LANES / 2], u64)| {
+            for lane in 0..USED {
+                let bin = code(&words, BITS, lane);
                 debug_assert!(bin < cells.len());
                 // SAFETY: binning writes only codes below the feature's bins, and the group has the most bins.
                 let cell = unsafe { &mut cells.get_unchecked_mut(bin)[lane] };
                 *cell = cell.wrapping_add(addend);
             }
         };
-        let fetching = self.upcoming.len().min(self.codes.len());
-        for ((codes, &addend), entry) in self.codes.iter().zip(self.addends).zip(self.upcoming) {
-            prefetch(self.rows.codes.as_ptr().wrapping_add(entry.row as usize * self.rows.tile.stride));
-            add(codes, addend);
+        // Loading each row before the last one's stores keeps the load from waiting for their addresses.
+        let mut pending = ([0; LANES / 2], 0);
+        let (fetching, rest) = self.block.split_at(self.fetches.len());
+        for (row, fetch) in fetching.iter().zip(self.fetches) {
+            prefetch(upcoming(fetch));
+            add(std::mem::replace(&mut pending, load(row)));
         }
-        self.codes[fetching..]
-            .iter()
-            .zip(&self.addends[fetching..])
-            .for_each(|(codes, &addend)| add(codes, addend));
-    }
-}
-
-/// Cuts a run of lists into full blocks.
-struct Blocks<'a, Lists> {
-    lists: Lists,
-    list: &'a [Entry],
-}
-
-impl<'a, Lists: Iterator<Item = &'a [Entry]>> Blocks<'a, Lists> {
-    fn next_into(&mut self, block: &mut Vec<Entry>) {
-        block.clear();
-        loop {
-            let (taken, rest) = self.list.split_at(self.list.len().min(BLOCK_ROWS - block.len()));
-            block.extend_from_slice(taken);
-            self.list = rest;
-            if block.len() == BLOCK_ROWS {
-                return;
-            }
-            let Some(list) = self.lists.next() else { return };
-            self.list = list;
+        for row in rest {
+            add(std::mem::replace(&mut pending, load(row)));
         }
+        add(pending);
     }
 }

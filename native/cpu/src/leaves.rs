@@ -1,10 +1,12 @@
 //! Sums each leaf's derivatives precisely, and adds the finished tree to the scores.
 
-use emberwood_train::{PackedRoute, Sums};
+use emberwood_train::{PackedRoute, Scales, Sums};
 use rayon::prelude::*;
 
 use crate::route::Router;
 use crate::rows::CpuRows;
+
+const BLOCK: usize = 512;
 
 impl CpuRows {
     pub(crate) fn route_and_sum(&mut self, routes: &[PackedRoute], node_count: usize) -> Vec<Sums> {
@@ -13,12 +15,14 @@ impl CpuRows {
             (self.derivatives.each_ref().map(|values| &**values), self.scales);
         let share = self.layout.rows().div_ceil(2 * rayon::current_num_threads()).max(self.shard_rows);
         let partial_sums = self.nodes.par_chunks_mut(share).enumerate().map(|(part, nodes)| {
-            let (gradients, hessians) =
-                (&gradients[part * share..][..nodes.len()], &hessians[part * share..][..nodes.len()]);
             let mut sums = vec![Sums::default(); node_count];
-            router.route(part * share, nodes, |index, node| {
-                sums[node as usize] += scales.to_fine([gradients[index], hessians[index]]);
-            });
+            for (start, nodes) in (part * share..).step_by(BLOCK).zip(nodes.chunks_mut(BLOCK)) {
+                router.route(start, nodes);
+                self.instructions.run(
+                    #[inline(always)]
+                    || add_block(nodes, &gradients[start..], &hessians[start..], &scales, &mut sums),
+                );
+            }
             sums
         });
         let merge = |mut sums: Vec<Sums>, more: Vec<Sums>| {
@@ -36,4 +40,14 @@ impl CpuRows {
             },
         );
     }
+}
+
+#[inline(always)]
+fn add_block(nodes: &[u32], gradients: &[f32], hessians: &[f32], scales: &Scales, sums: &mut [Sums]) {
+    // Converting apart from the scattered additions lets it be vectorised.
+    let mut steps = [Sums::default(); BLOCK];
+    for ((steps, &gradient), &hessian) in steps.iter_mut().zip(gradients).zip(hessians) {
+        *steps = scales.to_fine([gradient, hessian]);
+    }
+    nodes.iter().zip(&steps).for_each(|(&node, &steps)| sums[node as usize] += steps);
 }

@@ -4,13 +4,13 @@ use emberwood_data::{BinLayout, Budget, Buffer, Phase, Result};
 use emberwood_formula::{Loss, Penalties};
 use emberwood_train::{ExponentCounts, Job, PackedRoute, Rows, RowsInput, Scales, Split, Sums};
 
-use crate::route::RowLists;
+use crate::route::INDEX_BITS;
 use crate::search::Searcher;
 use crate::vector::Instructions;
 use crate::{CpuDevice, bin};
 
 /// Smaller shards cost more to hand out than they save. Larger ones outgrow the second-level cache.
-const SHARD_ROWS: std::ops::RangeInclusive<usize> = 4096..=32_768;
+const SHARD_ROWS: std::ops::RangeInclusive<usize> = 4096..=1 << INDEX_BITS;
 
 pub struct CpuRows {
     pub(crate) instructions: Instructions,
@@ -29,7 +29,6 @@ pub struct CpuRows {
     /// Each row's derivatives in coarse steps, packed by [`crate::gradients::pack`].
     pub(crate) packed: Buffer<u32>,
     pub(crate) nodes: Buffer<u32>,
-    pub(crate) lists: RowLists,
     pub(crate) searcher: Searcher,
 }
 
@@ -62,8 +61,7 @@ impl CpuRows {
             scales: Scales::default(),
             packed: budget.zeroed(rows, Phase::Setup, "integer gradients")?,
             nodes: budget.zeroed(rows, Phase::Setup, "row positions")?,
-            lists: RowLists::new(rows, shard_rows, input.bounds, budget)?,
-            searcher: Searcher::new(layout, input.bounds, budget)?,
+            searcher: Searcher::new(layout, shard_rows, input.bounds, budget)?,
         };
         loaded
             .scores
@@ -100,8 +98,7 @@ impl Rows for CpuRows {
         jobs: &[Job],
         penalties: Penalties<f64>,
     ) -> Result<Vec<[Option<Split>; 2]>> {
-        self.route_and_list(routes, jobs);
-        Ok(self.search(jobs, penalties))
+        Ok(self.search(routes, jobs, penalties))
     }
 
     fn leaf_sums(&mut self, routes: &[PackedRoute], nodes: usize) -> Result<Vec<Sums>> {

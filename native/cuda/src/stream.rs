@@ -48,9 +48,10 @@ impl Stream {
         action: &str,
         work: impl FnOnce(sys::CUstream) -> Result<(), DriverError>,
     ) -> Result<()> {
-        // SAFETY: the stream lives as long as `self`.
         self.gpu.call(action, || {
-            work(self.handle).and_then(|()| unsafe { result::stream::synchronize(self.handle) })
+            work(self.handle)?;
+            // SAFETY: the stream lives as long as `self`.
+            unsafe { result::stream::synchronize(self.handle) }
         })
     }
 

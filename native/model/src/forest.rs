@@ -103,14 +103,15 @@ impl Forest {
                     *filled = if value.is_nan() { f64::INFINITY } else { value };
                 }
             }
-            for (sums, &base) in sums.iter_mut().zip(&self.base_margins) {
-                sums.fill(base);
-            }
+            sums.fill([0.0; BLOCK_ROWS]);
             for tree in &self.trees {
                 self.add_tree(tree, &columns, rows, &mut sums[tree.output as usize]);
             }
             for (row, margins) in margins.chunks_exact_mut(outputs).enumerate() {
-                margins.iter_mut().zip(&sums).for_each(|(margin, sums)| *margin = sums[row]);
+                // The base comes last: small leaves would be rounded away on top of a large one.
+                for ((margin, sums), base) in margins.iter_mut().zip(&sums).zip(&self.base_margins) {
+                    *margin = sums[row] + base;
+                }
             }
         }
     }

@@ -48,12 +48,12 @@ pub fn reference_model(case: &Case) -> Model {
 /// Row-major margins for the case's own rows.
 pub fn reference_margins(model: &Model, case: &Case) -> Vec<f64> {
     let rows = (0..case.rows()).flat_map(|row| {
-        let mut margins = model.header().base_margins.clone();
+        let mut margins = vec![0.0; model.outputs()];
         model
             .trees()
             .iter()
             .for_each(|tree| margins[tree.output as usize] += f64::from(leaf_value(tree, case, row)));
-        margins
+        margins.into_iter().zip(&model.header().base_margins).map(|(sum, base)| sum + base)
     });
     rows.collect()
 }

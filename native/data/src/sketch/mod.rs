@@ -26,23 +26,19 @@ const MAX_ROW_WEIGHT: f64 = 65_535.0;
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Pod, Zeroable)]
 #[repr(C)]
 pub struct Cell {
-    pub weight: u64,
     /// The complement of the lowest key, so that both extremes grow from zero.
     pub not_lowest: u64,
+    /// It lies between the extremes so that the compiler does not pair them in a slow masked store.
+    pub weight: u64,
     pub highest: u64,
 }
 
 impl Cell {
     #[inline(always)]
     pub fn add(&mut self, key: u64, weight: u64) {
-        self.merge(Cell { weight, not_lowest: !key, highest: key });
-    }
-
-    #[inline(always)]
-    pub fn merge(&mut self, other: Cell) {
-        self.weight += other.weight;
-        self.not_lowest = self.not_lowest.max(other.not_lowest);
-        self.highest = self.highest.max(other.highest);
+        self.not_lowest = self.not_lowest.max(!key);
+        self.weight += weight;
+        self.highest = self.highest.max(key);
     }
 
     pub fn lowest(self) -> u64 {

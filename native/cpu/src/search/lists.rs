@@ -1,0 +1,69 @@
+//! Lists each job's rows.
+
+use bytemuck::{Pod, Zeroable};
+use emberwood_data::{Budget, Buffer, Phase, Result};
+use emberwood_train::TreeBounds;
+use rayon::prelude::*;
+
+use super::Level;
+use crate::route::Choice;
+
+/// A row and its packed derivatives.
+#[derive(Clone, Copy, Pod, Zeroable)]
+#[repr(C)]
+pub struct Entry {
+    pub row: u32,
+    pub packed: u32,
+}
+
+/// Each shard's rows, grouped by job and ascending within a job.
+pub struct RowLists {
+    shard_rows: usize,
+    entries: Buffer<Entry>,
+    /// For each shard, where each job's entries end.
+    ends: Buffer<u32>,
+    jobs: usize,
+}
+
+impl RowLists {
+    pub fn new(rows: usize, shard_rows: usize, bounds: TreeBounds, budget: &Budget) -> Result<RowLists> {
+        Ok(RowLists {
+            shard_rows,
+            entries: budget.zeroed(rows, Phase::Setup, "row lists")?,
+            ends: budget.zeroed(rows.div_ceil(shard_rows) * bounds.jobs, Phase::Setup, "row lists")?,
+            jobs: 0,
+        })
+    }
+
+    /// The job's rows in each shard.
+    pub fn of_job(&self, job: usize) -> impl Iterator<Item = &[Entry]> {
+        self.entries.chunks(self.shard_rows).zip(self.ends.chunks(self.jobs)).map(move |(entries, ends)| {
+            &entries[if job == 0 { 0 } else { ends[job - 1] as usize }..ends[job] as usize]
+        })
+    }
+
+    /// Routes the rows and lists those that the level needs.
+    pub(super) fn fill(&mut self, level: &Level, nodes: &mut [u32]) {
+        let shard_rows = self.shard_rows;
+        self.jobs = level.jobs.len();
+        let lists = self.entries.par_chunks_mut(shard_rows).zip(self.ends.par_chunks_mut(self.jobs));
+        nodes.par_chunks_mut(shard_rows).zip(lists).enumerate().for_each(
+            |(shard, (nodes, (entries, ends)))| {
+                let first_row = shard * shard_rows;
+                level.router.route(first_row, nodes);
+                let mut chosen = vec![Choice::default(); nodes.len()];
+                let chosen = level.chooser.choose(nodes, &mut chosen);
+
+                // A counting sort. The counts become starts, and then ends as the entries are placed.
+                ends.fill(0);
+                chosen.iter().for_each(|choice| ends[choice.job()] += 1);
+                ends.iter_mut().fold(0, |start, end| start + std::mem::replace(end, start));
+                for choice in chosen {
+                    let (place, row) = (ends[choice.job()], first_row + choice.index());
+                    ends[choice.job()] = place + 1;
+                    entries[place as usize] = Entry { row: row as u32, packed: level.packed[row] };
+                }
+            },
+        );
+    }
+}

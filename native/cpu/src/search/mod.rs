@@ -1,0 +1,175 @@
+//! Finds a level's splits. There are two ways to share its histograms among the threads.
+//!
+//! - [`streamed`]: each thread takes some rows, for all jobs. It reads the codes once, in order, but
+//!   needs cells for every job, so it suits narrow data and the upper levels.
+//! - [`gathered`]: each thread takes one job in one tile, and fetches its rows from a list.
+
+mod gathered;
+mod lists;
+mod pool;
+mod streamed;
+
+use emberwood_data::{BinLayout, Budget, Buffer, Phase, Result};
+use emberwood_formula::Penalties;
+use emberwood_train::{Job, PackedRoute, Scales, Split, TreeBounds};
+use parking_lot::Mutex;
+
+use self::lists::RowLists;
+use self::pool::{Pool, SharedPool};
+use crate::histogram::{AccumulatorMemory, Bin, TileRows};
+use crate::route::{Chooser, Router};
+use crate::rows::CpuRows;
+use crate::scan::{rank, scan};
+use crate::vector::Instructions;
+
+/// The best splits of a job's built node and of its sibling.
+type Found = [Option<Split>; 2];
+
+pub struct Searcher {
+    workers: Vec<Worker>,
+    /// Where the threads of a streamed level add up each job's tiles.
+    totals: Vec<Mutex<Buffer<Bin>>>,
+    lists: RowLists,
+    pool: Pool,
+}
+
+struct Worker {
+    accumulators: Vec<AccumulatorMemory>,
+    histogram: Buffer<Bin>,
+}
+
+impl Searcher {
+    pub fn new(
+        layout: &BinLayout,
+        shard_rows: usize,
+        bounds: TreeBounds,
+        budget: &Budget,
+    ) -> Result<Searcher> {
+        let lists = RowLists::new(layout.rows(), shard_rows, bounds, budget)?;
+        let threads = rayon::current_num_threads();
+        let streams = streamed::max_streams(layout, bounds, threads, budget.free());
+        let tile_histogram = || budget.zeroed(layout.max_tile_bins(), Phase::Setup, "a thread's histograms");
+        let worker = |_| {
+            let accumulators =
+                (0..streams.max(1)).map(|_| AccumulatorMemory::new(layout, budget)).collect::<Result<_>>()?;
+            Ok(Worker { accumulators, histogram: tile_histogram()? })
+        };
+        Ok(Searcher {
+            workers: (0..threads).map(worker).collect::<Result<_>>()?,
+            totals: (0..streams).map(|_| tile_histogram().map(Mutex::new)).collect::<Result<_>>()?,
+            lists,
+            pool: Pool::new(layout, bounds, budget)?,
+        })
+    }
+
+    pub fn slots(&self) -> usize {
+        self.pool.slots()
+    }
+}
+
+struct Level<'a> {
+    instructions: Instructions,
+    layout: &'a BinLayout,
+    codes: &'a [u32],
+    derivatives: [&'a [f32]; 2],
+    packed: &'a [u32],
+    scales: &'a Scales,
+    router: Router<'a>,
+    chooser: Chooser,
+    jobs: &'a [Job],
+    penalties: Penalties<f64>,
+    pool: SharedPool<'a>,
+}
+
+impl CpuRows {
+    pub(crate) fn search(
+        &mut self,
+        routes: &[PackedRoute],
+        jobs: &[Job],
+        penalties: Penalties<f64>,
+    ) -> Vec<Found> {
+        let Searcher { workers, totals, lists, pool } = &mut self.searcher;
+        let level = Level {
+            instructions: self.instructions,
+            layout: &self.layout,
+            codes: &self.codes,
+            derivatives: self.derivatives.each_ref().map(|values| &**values),
+            packed: &self.packed,
+            scales: &self.scales,
+            router: Router::new(routes, &self.codes, self.layout.rows()),
+            chooser: Chooser::new(routes, jobs),
+            jobs,
+            penalties,
+            pool: pool.share(jobs),
+        };
+        if jobs.len() * self.layout.tiles().len() <= totals.len() {
+            streamed::search(&level, &mut self.nodes, workers, totals)
+        } else {
+            lists.fill(&level, &mut self.nodes);
+            gathered::search(&level, lists, workers)
+        }
+    }
+}
+
+fn keep_better(best: &mut Found, other: Found) {
+    for (best, other) in best.iter_mut().zip(other) {
+        *best = [*best, other].into_iter().flatten().max_by_key(rank);
+    }
+}
+
+impl Level<'_> {
+    /// Every row is in the root, so there is nothing to route or choose.
+    fn is_root(&self) -> bool {
+        self.jobs[0].built.node == 0
+    }
+
+    fn tile_rows(&self, tile: usize) -> TileRows<'_> {
+        let (layout, tile) = (self.layout, &self.layout.tiles()[tile]);
+        let (groups, codes) = (layout.groups_of(tile), &self.codes[layout.tile_words(tile)]);
+        TileRows {
+            tile,
+            stride: tile.stride,
+            groups,
+            codes,
+            derivatives: self.derivatives,
+            scales: self.scales,
+        }
+    }
+
+    /// Scans a job's built histogram of one tile, and its sibling's, and keeps them if the job says so.
+    ///
+    /// # Safety
+    /// Call it only once for each job and tile.
+    #[inline(always)]
+    unsafe fn conclude(&self, job: &Job, rows: &TileRows, built: &mut [Bin], best: &mut Found) {
+        // SAFETY: no two jobs share a slot, so this call alone uses these parts of the pool.
+        let slot = |slot: usize| unsafe { self.pool.tile(slot, rows.tile) };
+        let (mut kept, mut parent) =
+            (job.keep_in.map(slot), job.sibling.map(|sibling| (sibling, slot(sibling.slot))));
+        for group in rows.groups {
+            let start = group.first_bin - rows.tile.bins.start;
+            let built = &mut built[start..][..group.bins];
+            scan(group, built, job.built.sums, self.penalties, &mut best[0]);
+            if let Some(kept) = &mut kept {
+                kept[start..][..group.bins].copy_from_slice(built);
+            }
+            let Some((sibling, parent)) = &mut parent else { continue };
+            let parent = &mut parent[start..][..group.bins];
+            // Subtracting into the thread's own memory leaves nothing to write back to the pool.
+            let derived = if sibling.keep {
+                parent
+                    .iter_mut()
+                    .zip(&*built)
+                    .for_each(|(parent, built)| parent.combine(built, |parent, built| parent - built));
+                parent
+            } else {
+                built
+                    .iter_mut()
+                    .zip(&*parent)
+                    .for_each(|(built, parent)| built.combine(parent, |built, parent| parent - built));
+                built
+            };
+            scan(group, derived, sibling.target.sums, self.penalties, &mut best[1]);
+        }
+    }
+}

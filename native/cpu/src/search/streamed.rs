@@ -1,0 +1,171 @@
+//! Each thread routes a run of rows and, while they are in the cache, copies the chosen ones to their
+//! jobs' accumulators. A stream is one job in one tile.
+
+use bytemuck::Zeroable;
+use emberwood_data::{BinLayout, Buffer};
+use emberwood_train::TreeBounds;
+use parking_lot::Mutex;
+use rayon::prelude::*;
+
+use super::{Found, Level, Worker, keep_better};
+use crate::histogram::{Accumulator, BLOCK_ROWS, Bin, TileRows};
+use crate::route::Choice;
+
+/// More accumulators than this outgrow a thread's share of the cache.
+const MAX_STREAMS: usize = 64;
+/// Rows that are routed and then copied, within the first-level cache.
+const RUN_ROWS: usize = 256;
+/// Rows that a thread claims at a time.
+const CLAIM_ROWS: usize = 64 * RUN_ROWS;
+/// How far ahead of the routing a sweep may prefetch: well within the second-level cache.
+const FETCH_AHEAD_BYTES: usize = 128 << 10;
+const CACHE_LINE_WORDS: usize = 16;
+
+/// Levels with up to this many streams are streamed.
+pub(super) fn max_streams(layout: &BinLayout, bounds: TreeBounds, threads: usize, free_bytes: u64) -> usize {
+    let tiles = layout.tiles().len();
+    // On wide data routing is a small cost, so streaming pays only while there are too few tasks to gather.
+    let useful = if tiles <= 2 { MAX_STREAMS } else { MAX_STREAMS.min(4 * (threads - 1)) };
+    // Every thread flushes every stream, so each should have a few blocks of rows.
+    let filled = layout.rows() * tiles / (2 * BLOCK_ROWS * threads);
+    let stream_bytes =
+        (threads + 1) * (layout.max_tile_bins() * size_of::<Bin>() + BLOCK_ROWS * size_of::<Bin>());
+    let streams = useful.min(filled).min(bounds.jobs * tiles).min(free_bytes as usize / 4 / stream_bytes);
+    streams / tiles * tiles
+}
+
+pub(super) fn search(
+    level: &Level,
+    nodes: &mut [u32],
+    workers: &mut [Worker],
+    totals: &[Mutex<Buffer<Bin>>],
+) -> Vec<Found> {
+    let tiles: Vec<TileRows> = (0..level.layout.tiles().len()).map(|tile| level.tile_rows(tile)).collect();
+    let totals = &totals[..tiles.len() * level.jobs.len()];
+    let claim_rows = nodes.len().div_ceil(4 * workers.len()).min(CLAIM_ROWS);
+    let claims = Mutex::new((0..).step_by(claim_rows).zip(nodes.chunks_mut(claim_rows)));
+    workers.par_iter_mut().with_max_len(1).for_each(|worker| {
+        let accumulators =
+            worker.accumulators[..totals.len()].iter_mut().map(|memory| memory.start()).collect();
+        let mut streams = Streams { level, tiles: &tiles, totals, accumulators, fetched_word: 0 };
+        level.instructions.run(
+            #[inline(always)]
+            || {
+                // The braces release the lock before the rows are worked on.
+                while let Some((first_row, nodes)) = { claims.lock().next() } {
+                    streams.add_rows(first_row, nodes);
+                }
+                streams.finish();
+            },
+        );
+    });
+
+    let found: Vec<Found> = (totals.par_iter().enumerate())
+        .map(|(stream, total)| {
+            let (rows, job) = (&tiles[stream / level.jobs.len()], &level.jobs[stream % level.jobs.len()]);
+            let (total, mut best) = (&mut total.lock()[..rows.tile.bins.len()], [None; 2]);
+            level.instructions.run(
+                #[inline(always)]
+                // SAFETY: each job and tile is one stream.
+                || unsafe { level.conclude(job, rows, total, &mut best) },
+            );
+            total.fill(Bin::zeroed());
+            best
+        })
+        .collect();
+    let mut best = vec![[None; 2]; level.jobs.len()];
+    found
+        .into_iter()
+        .enumerate()
+        .for_each(|(stream, found)| keep_better(&mut best[stream % level.jobs.len()], found));
+    best
+}
+
+/// One thread's accumulators: all jobs of the first tile, then of the next.
+struct Streams<'a> {
+    level: &'a Level<'a>,
+    tiles: &'a [TileRows<'a>],
+    /// All zero between levels.
+    totals: &'a [Mutex<Buffer<Bin>>],
+    accumulators: Vec<Accumulator<'a>>,
+    /// How far the first tile has been prefetched.
+    fetched_word: usize,
+}
+
+impl Streams<'_> {
+    #[inline(always)]
+    fn add_rows(&mut self, first_row: usize, nodes: &mut [u32]) {
+        let (level, end_row) = (self.level, first_row + nodes.len());
+        let mut chosen = [Choice::default(); RUN_ROWS];
+        for (start, nodes) in (first_row..).step_by(RUN_ROWS).zip(nodes.chunks_mut(RUN_ROWS)) {
+            let packed = &level.packed[start..][..nodes.len()];
+            let chosen = if level.is_root() {
+                Choice::all_of_root(&mut chosen[..nodes.len()])
+            } else {
+                level.router.route(start, nodes);
+                level.chooser.choose(nodes, &mut chosen)
+            };
+            for (tile, &rows) in self.tiles.iter().enumerate() {
+                let first_stream = tile * level.jobs.len();
+                let mut waiting = chosen.iter();
+                while let Some(job) = stage_until_full(
+                    &mut waiting,
+                    &mut self.accumulators[first_stream..],
+                    rows,
+                    start,
+                    packed,
+                ) {
+                    self.sweep(first_stream + job, start + RUN_ROWS..end_row);
+                }
+            }
+        }
+    }
+
+    /// Sweeps a stream's block, while the first of `upcoming` rows load.
+    #[inline(always)]
+    fn sweep(&mut self, stream: usize, upcoming: std::ops::Range<usize>) {
+        let (rows, first) = (&self.tiles[stream / self.level.jobs.len()], &self.tiles[0]);
+        let start = self.fetched_word.max(upcoming.start * first.stride);
+        let end = (upcoming.end * first.stride)
+            .min(upcoming.start * first.stride + FETCH_AHEAD_BYTES / size_of::<u32>());
+        let lines = (end.saturating_sub(start) / CACHE_LINE_WORDS).min(BLOCK_ROWS * rows.groups.len());
+        self.fetched_word = start + lines * CACHE_LINE_WORDS;
+
+        let (accumulator, address) =
+            (&mut self.accumulators[stream], first.codes.as_ptr().wrapping_add(start));
+        accumulator.sweep(rows, lines, |line| address.wrapping_add(line * CACHE_LINE_WORDS));
+        if accumulator.cells_are_full() || upcoming == (0..0) {
+            accumulator.flush(rows, &mut self.totals[stream].lock()[..rows.tile.bins.len()], false);
+        }
+    }
+
+    #[inline(always)]
+    fn finish(&mut self) {
+        // Starting at different streams keeps the threads from queueing for the same totals.
+        let offset =
+            rayon::current_thread_index().unwrap_or(0) * self.totals.len() / rayon::current_num_threads();
+        for stream in (offset..self.totals.len()).chain(0..offset) {
+            if !self.accumulators[stream].is_empty() {
+                self.sweep(stream, 0..0);
+            }
+        }
+    }
+}
+
+/// Returns the job whose block filled up, or None once all the rows are staged.
+#[inline(always)]
+fn stage_until_full(
+    chosen: &mut std::slice::Iter<Choice>,
+    accumulators: &mut [Accumulator],
+    rows: TileRows,
+    first_row: usize,
+    packed: &[u32],
+) -> Option<usize> {
+    for choice in chosen {
+        let accumulator = &mut accumulators[choice.job()];
+        if accumulator.stage(&rows, (first_row + choice.index()) as u32, packed[choice.index()]) {
+            return Some(choice.job());
+        }
+    }
+    None
+}

@@ -1,0 +1,81 @@
+//! Choosing a device, and running out of memory on one, with the simulator as the GPU.
+
+mod support;
+
+use arrow_array::RecordBatch;
+use emberwood::{Error, OutOfMemory, Phase, Task::*};
+use support::*;
+
+fn sample(rows: usize) -> RecordBatch {
+    let rng = &mut fastrand::Rng::with_seed(1);
+    let mut column = || doubles((0..rows).map(|_| rng.f64()));
+    table([("a", column()), ("b", column()), ("label", column())])
+}
+
+fn out_of_memory(settings: &str, rows: usize) -> OutOfMemory {
+    match prepare(Regression, settings, &[sample(rows)]) {
+        Err(Error::OutOfMemory(refusal)) => refusal,
+        other => panic!("expected to run out of memory, not {:?}", other.err()),
+    }
+}
+
+#[test]
+fn auto_takes_the_gpu_and_gets_the_cpus_model_and_predictions() {
+    let sim = emberwood_cuda_sim::install();
+    let batch = sample(2000);
+    let training = prepare(Regression, "device=auto numRounds=3", std::slice::from_ref(&batch)).unwrap();
+    assert_eq!(training.device_name(), "cuda:0 (Emberwood CUDA simulator)");
+    let model = finish(training);
+    assert_eq!(model.to_bytes(), fit(Regression, "numRounds=3", &batch).to_bytes());
+
+    let launches = sim.launches("predict");
+    assert_eq!(try_predict(&model, "device=auto", &batch).unwrap(), predict(&model, &batch));
+    assert!(sim.launches("predict") > launches);
+    assert_eq!(sim.live_bytes(), 0);
+}
+
+#[test]
+fn a_full_gpu_fails_cuda_with_the_drivers_figures_and_sends_auto_to_the_cpu() {
+    const CAPACITY: usize = 1_000_000;
+    let sim = emberwood_cuda_sim::install();
+    sim.set_capacity(CAPACITY);
+    let refusal = out_of_memory("device=cuda", 300_000);
+    assert_eq!(
+        (refusal.device.as_str(), refusal.phase, refusal.purpose),
+        ("cuda:0 (Emberwood CUDA simulator)", Phase::Binning, "bin codes")
+    );
+    assert_eq!(
+        [refusal.requested, refusal.free, refusal.total],
+        [300_016 * 8, CAPACITY as u64, CAPACITY as u64]
+    );
+    assert_eq!(sim.live_bytes(), 0);
+
+    assert_eq!(prepare(Regression, "device=auto", &[sample(300_000)]).unwrap().device_name(), "cpu");
+    let small = sample(1000);
+    assert_eq!(
+        fit(Regression, "device=cuda numRounds=2", &small).to_bytes(),
+        fit(Regression, "numRounds=2", &small).to_bytes()
+    );
+}
+
+#[test]
+fn budgets_are_limits() {
+    let _sim = emberwood_cuda_sim::install();
+    let on_device = out_of_memory("device=cuda deviceMemoryBudget=1m", 100_000);
+    assert!(
+        on_device.device.starts_with("cuda:0")
+            && on_device.total == 1 << 20
+            && on_device.requested > on_device.free
+    );
+    let on_host = out_of_memory("memoryBudget=1m", 100_000);
+    assert!(on_host.device == "host" && on_host.total == 1 << 20 && on_host.requested > on_host.free);
+}
+
+#[test]
+fn the_rounds_allocate_nothing_on_the_device() {
+    let sim = emberwood_cuda_sim::install();
+    let mut training = prepare(Regression, "device=cuda maxDepth=12", &[sample(3000)]).unwrap();
+    sim.set_capacity(sim.live_bytes());
+    (0..3).for_each(|_| training.boost_round().unwrap());
+    assert_eq!(training.peak_device_bytes(), sim.peak_bytes() as u64);
+}

@@ -1,0 +1,67 @@
+//! Short ways to fit and score through the public API.
+#![allow(dead_code, reason = "each test binary uses a part")]
+
+use std::sync::Arc;
+
+use arrow_array::{Array, ArrayRef, Float64Array, RecordBatch};
+use emberwood::{Columns, Fit, Model, Params, Placement, Predictor, Result, Task, Training};
+
+pub const PLACEMENT: Placement = Placement { cores: 2, gpu: Some(0) };
+
+pub fn doubles(values: impl IntoIterator<Item = f64>) -> ArrayRef {
+    Arc::new(Float64Array::from_iter_values(values))
+}
+
+pub fn shared(array: impl Array + 'static) -> ArrayRef {
+    Arc::new(array)
+}
+
+pub fn table<const N: usize>(columns: [(&str, ArrayRef); N]) -> RecordBatch {
+    RecordBatch::try_from_iter_with_nullable(columns.map(|(name, column)| (name, column, true))).unwrap()
+}
+
+/// Reads `name=value` pairs. The device is the CPU unless they name one.
+pub fn params(text: &str) -> Params {
+    let device = (!text.contains("device=")).then_some(("device", "cpu"));
+    Params::parse(text.split_whitespace().map(|pair| pair.split_once('=').unwrap()).chain(device)).unwrap()
+}
+
+/// Every column but `label` and `weight` is a feature.
+pub fn columns(batch: &RecordBatch) -> Columns {
+    let (label, weight) = (batch.schema().index_of("label").unwrap(), batch.schema().index_of("weight").ok());
+    let features =
+        (0..batch.num_columns()).filter(|&index| index != label && Some(index) != weight).collect();
+    Columns { features, label, weight, slot_names: Vec::new() }
+}
+
+pub fn prepare(task: Task, settings: &str, batches: &[RecordBatch]) -> Result<Training> {
+    let mut fit = Fit::new(params(settings), task, columns(&batches[0]), PLACEMENT)?;
+    batches.iter().try_for_each(|batch| fit.push(batch))?;
+    fit.prepare()
+}
+
+pub fn finish(mut training: Training) -> Model {
+    while !training.is_done() {
+        training.boost_round().unwrap();
+    }
+    training.into_model()
+}
+
+pub fn fit(task: Task, settings: &str, batch: &RecordBatch) -> Model {
+    finish(prepare(task, settings, std::slice::from_ref(batch)).unwrap())
+}
+
+pub fn refusal(task: Task, settings: &str, batch: &RecordBatch) -> String {
+    prepare(task, settings, std::slice::from_ref(batch)).err().expect("the fit should fail").to_string()
+}
+
+pub fn try_predict(model: &Model, settings: &str, batch: &RecordBatch) -> Result<Vec<f64>> {
+    let predictor = Predictor::new(Arc::new(model.clone()), &params(settings), PLACEMENT)?;
+    let mut responses = predictor.margins(&batch.project(&columns(batch).features).unwrap())?;
+    model.responses(&mut responses);
+    Ok(responses)
+}
+
+pub fn predict(model: &Model, batch: &RecordBatch) -> Vec<f64> {
+    try_predict(model, "", batch).unwrap()
+}
