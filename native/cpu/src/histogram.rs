@@ -99,15 +99,15 @@ impl Accumulator<'_> {
     /// Returns whether the block is now full.
     #[inline(always)]
     pub fn stage(&mut self, rows: &TileRows, row: u32, packed: u32) -> bool {
-        let codes = *rows.codes[row as usize * rows.stride..].first_chunk().expect("tiles are padded");
-        let mut addend = ((i64::from(packed as i32 >> 16) << 32) + i64::from(packed & 0xFFFF)) as u64;
-        if packed == TOO_LARGE {
-            addend = 0;
-            self.large_rows.push(row);
-        }
         let staged = self.staged;
         self.staged = staged + 1;
-        self.block[staged] = StagedRow { codes, addend };
+        let slot = &mut self.block[staged % BLOCK_ROWS];
+        slot.codes.copy_from_slice(&rows.codes[row as usize * rows.stride..][..TILE_WORDS]);
+        slot.addend = ((i64::from(packed as i32 >> 16) << 32) + i64::from(packed & 0xFFFF)) as u64;
+        if packed == TOO_LARGE {
+            slot.addend = 0;
+            set_aside(&mut self.large_rows, row);
+        }
         staged + 1 == BLOCK_ROWS
     }
 
@@ -168,6 +168,13 @@ impl Accumulator<'_> {
             }
         }
     }
+}
+
+/// Out of line, so that the hot loop need not save its registers for a call that it seldom makes.
+#[cold]
+#[inline(never)]
+fn set_aside(large_rows: &mut Vec<u32>, row: u32) {
+    large_rows.push(row);
 }
 
 #[inline(always)]

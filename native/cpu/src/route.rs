@@ -82,19 +82,13 @@ impl Chooser {
     #[inline(never)]
     pub fn choose<'a>(&self, nodes: &[u32], chosen: &'a mut [Choice]) -> &'a [Choice] {
         assert!(nodes.len() <= 1 << INDEX_BITS);
-        let mut count = 0;
-        let mut offer = |index: usize, job: u32| {
+        let (job_of_node, mut count) = (self.job_of_node.as_slice(), 0);
+        for (index, &node) in (0..).zip(nodes) {
             // Always writing, and only sometimes advancing, avoids an unpredictable branch.
-            chosen[count] = Choice(job << INDEX_BITS | index as u32);
+            let job = job_of_node[node as usize];
+            chosen[count] = Choice(job << INDEX_BITS | index);
             count += usize::from(job != NO_JOB);
-        };
-        // Looking up several jobs before any store keeps the loads from waiting for its address.
-        let (runs, rest) = nodes.as_chunks::<8>();
-        for (run, nodes) in runs.iter().enumerate() {
-            let jobs = nodes.map(|node| self.job_of_node[node as usize]);
-            jobs.into_iter().enumerate().for_each(|(offset, job)| offer(8 * run + offset, job));
         }
-        (8 * runs.len()..).zip(rest).for_each(|(index, &node)| offer(index, self.job_of_node[node as usize]));
         &chosen[..count]
     }
 }

@@ -13,6 +13,8 @@ use crate::error::{OutOfMemory, Phase, Result};
 /// Buffers from this size get their own mapping, so that dropping one returns its pages at once.
 const MAPPED_BYTES: usize = 64 << 10;
 
+const HOST: &str = "host";
+
 /// A limit on the bytes held in one kind of memory. Clones share the count.
 #[derive(Clone)]
 pub struct Budget(Arc<Account>);
@@ -31,7 +33,7 @@ impl Budget {
 
     /// A host budget. Without a limit it is what the machine and the container have free now.
     pub fn host(limit: Option<u64>) -> Budget {
-        Budget::new("host", limit.unwrap_or_else(host_headroom))
+        Budget::new(HOST, limit.unwrap_or_else(host_headroom))
     }
 
     pub fn free(&self) -> u64 {
@@ -67,19 +69,18 @@ impl Budget {
     pub fn zeroed<T: Pod>(&self, len: usize, phase: Phase, purpose: &'static str) -> Result<Buffer<T>> {
         let bytes = len.saturating_mul(size_of::<T>());
         let lease = self.lease(bytes, phase, purpose)?;
-        let storage = Storage::zeroed(bytes).ok_or_else(|| {
-            let system = system_memory();
-            let (free, total) = (system.available_memory(), system.total_memory());
-            OutOfMemory {
-                device: self.0.device.clone(),
-                phase,
-                purpose,
-                requested: bytes as u64,
-                free,
-                total,
-            }
-        })?;
+        let storage =
+            Storage::zeroed(bytes).ok_or_else(|| OutOfMemory::from_system(phase, purpose, bytes as u64))?;
         Ok(Buffer { storage, bytes, _lease: lease, _values: PhantomData })
+    }
+}
+
+impl OutOfMemory {
+    /// For an allocation that the operating system refused.
+    pub fn from_system(phase: Phase, purpose: &'static str, requested: u64) -> OutOfMemory {
+        let system = system_memory();
+        let (free, total) = (system.available_memory(), system.total_memory());
+        OutOfMemory { device: HOST.to_owned(), phase, purpose, requested, free, total }
     }
 }
 

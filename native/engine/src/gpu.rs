@@ -2,6 +2,7 @@
 
 use std::collections::HashMap;
 use std::sync::Arc;
+use std::time::{Duration, Instant};
 
 use emberwood_cuda::{CudaDevice, Gpu};
 use emberwood_data::{Budget, Error, Result};
@@ -12,18 +13,36 @@ use parking_lot::Mutex;
 use crate::placement::Placement;
 use crate::self_check;
 
-/// GPUs that passed the self-check. They stay open, since making a context takes a good part of a second.
-static CHECKED: Lazy<Mutex<HashMap<usize, Arc<Gpu>>>> = Lazy::new(Mutex::default);
+/// How long a GPU that could not be used is left alone, so that every partition does not try it again.
+const RETRY_AFTER: Duration = Duration::from_secs(30);
+
+enum Verdict {
+    Passed(Arc<Gpu>),
+    Failed(String, Instant),
+}
+
+/// A GPU that passed its self-check stays open, since making a context is slow.
+static VERDICTS: Lazy<Mutex<HashMap<usize, Verdict>>> = Lazy::new(Mutex::default);
 
 fn checked_gpu(ordinal: usize) -> Result<Arc<Gpu>> {
-    let mut checked = CHECKED.lock();
-    if let Some(gpu) = checked.get(&ordinal) {
-        return Ok(gpu.clone());
+    let mut verdicts = VERDICTS.lock();
+    match verdicts.get(&ordinal) {
+        Some(Verdict::Passed(gpu)) => return Ok(gpu.clone()),
+        Some(Verdict::Failed(reason, time)) if time.elapsed() < RETRY_AFTER => {
+            return Err(Error::Device(reason.clone()));
+        }
+        _ => {}
     }
-    let gpu = Arc::new(Gpu::open(ordinal)?);
-    self_check::run(&gpu)?;
-    checked.insert(ordinal, gpu.clone());
-    Ok(gpu)
+    let outcome = Gpu::open(ordinal).map(Arc::new).and_then(|gpu| self_check::run(&gpu).map(|()| gpu));
+    match &outcome {
+        Ok(gpu) => verdicts.insert(ordinal, Verdict::Passed(gpu.clone())),
+        Err(Error::Device(reason)) => {
+            verdicts.insert(ordinal, Verdict::Failed(reason.clone(), Instant::now()))
+        }
+        // Memory may be free again at any moment.
+        Err(_) => None,
+    };
+    outcome
 }
 
 /// Opens and checks the GPU that `params` allow, if any, so that the first fit does not wait for that.

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use arrow_array::RecordBatch;
 use emberwood_cuda::CudaForest;
-use emberwood_data::{Budget, FeatureSource, Phase, Result};
+use emberwood_data::{Budget, FeatureSource, OutOfMemory, Phase, Result};
 use emberwood_model::{Forest, Model};
 use emberwood_train::Params;
 use parking_lot::Mutex;
@@ -42,8 +42,10 @@ impl Predictor {
         let source = FeatureSource::new(batch, &(0..batch.num_columns()).collect::<Vec<_>>())?;
         source.check_against(&self.model.header().features)?;
         let (rows, outputs) = (batch.num_rows(), self.model.outputs());
-        let _lease = self.budget.lease(rows * outputs * size_of::<f64>(), Phase::Prediction, "margins")?;
-        let mut margins = vec![0.0; rows * outputs];
+        let bytes = rows * outputs * size_of::<f64>();
+        let _lease = self.budget.lease(bytes, Phase::Prediction, "margins")?;
+        let mut margins = bytemuck::try_zeroed_vec(rows * outputs)
+            .map_err(|()| OutOfMemory::from_system(Phase::Prediction, "margins", bytes as u64))?;
         match &self.threads {
             Some(threads) if rows > MIN_SHARE_ROWS => threads.install(|| {
                 let share = rows.div_ceil(threads.current_num_threads()).max(MIN_SHARE_ROWS);

@@ -140,6 +140,14 @@ fn a_missing_marker_acts_as_null_in_training_and_scoring() {
 }
 
 #[test]
+fn a_missing_marker_spares_its_neighbours() {
+    let column = doubles((0..200).map(|row| [99_999_999.0, 100_000_000.0][row % 2]));
+    let batch = table([("x", column), ("label", doubles((0..200).map(|row| (row % 2) as f64)))]);
+    let predicted = predict(&fit(Regression, "missing=99999999", &batch), &batch);
+    assert!(predicted[0] < 0.01 && predicted[1] > 0.99);
+}
+
+#[test]
 fn null_arrays_are_all_missing_even_before_the_width_is_known() {
     let lists = rows().enumerate().map(|(index, row)| (index >= 40).then_some(row));
     let batch = table([

@@ -107,7 +107,7 @@ impl Streams<'_> {
             };
             for (tile, &rows) in self.tiles.iter().enumerate() {
                 let first_stream = tile * level.jobs.len();
-                let mut waiting = chosen.iter();
+                let mut waiting = chosen;
                 while let Some(job) = stage_until_full(
                     &mut waiting,
                     &mut self.accumulators[first_stream..],
@@ -153,17 +153,18 @@ impl Streams<'_> {
 }
 
 /// Returns the job whose block filled up, or None once all the rows are staged.
-#[inline(always)]
+#[inline(never)]
 fn stage_until_full(
-    chosen: &mut std::slice::Iter<Choice>,
+    chosen: &mut &[Choice],
     accumulators: &mut [Accumulator],
     rows: TileRows,
     first_row: usize,
     packed: &[u32],
 ) -> Option<usize> {
-    for choice in chosen {
+    for (position, choice) in chosen.iter().enumerate() {
         let accumulator = &mut accumulators[choice.job()];
         if accumulator.stage(&rows, (first_row + choice.index()) as u32, packed[choice.index()]) {
+            *chosen = &chosen[position + 1..];
             return Some(choice.job());
         }
     }

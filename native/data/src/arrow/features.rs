@@ -63,7 +63,7 @@ impl<'a> FeatureSource<'a> {
             Shape::Listed(lists) => {
                 let name =
                     |slot| slot_names.get(slot).cloned().unwrap_or_else(|| format!("{}[{slot}]", lists.name));
-                (0..width).map(|slot| Feature { name: name(slot), kind: lists.kind() }).collect()
+                (0..width).map(|slot| Feature { name: name(slot), kind: lists.values.kind }).collect()
             }
         }
     }
@@ -90,7 +90,7 @@ impl<'a> FeatureSource<'a> {
                 .zip(features)
                 .try_for_each(|((name, numbers), feature)| check_kind(name, numbers.kind, feature)),
             Shape::Listed(lists) => {
-                features.iter().try_for_each(|feature| check_kind(lists.name, lists.kind(), feature))
+                features.iter().try_for_each(|feature| check_kind(lists.name, lists.values.kind, feature))
             }
         }
     }
@@ -141,9 +141,9 @@ pub struct Decoder<'a> {
 
 impl Decoder<'_> {
     pub fn decode(&mut self, rows: Range<usize>) -> Result<RawChunk> {
-        let mut add_column = |values: &mut [f64]| {
+        let mut add_column = |values: &mut [f64], source: &Numbers| {
             if let Some(missing) = self.missing {
-                blank(values, missing);
+                blank(values, missing, source.rounded_marker(missing));
             }
             self.writer.add_column(values);
         };
@@ -152,23 +152,23 @@ impl Decoder<'_> {
                 let values = &mut self.values[..rows.len()];
                 for &feature in self.wanted {
                     columns[feature].1.read(rows.start, values);
-                    add_column(values);
+                    add_column(values, &columns[feature].1);
                 }
             }
             Shape::Listed(lists) => {
                 let stride = rows.len() + COLUMN_PADDING;
                 let values = &mut self.values[..stride * self.wanted.len()];
                 transpose(lists, rows.clone(), self.wanted, self.width, values, stride)?;
-                values.chunks_exact_mut(stride).for_each(|column| add_column(&mut column[..rows.len()]));
+                values
+                    .chunks_exact_mut(stride)
+                    .for_each(|column| add_column(&mut column[..rows.len()], &lists.values));
             }
         }
         self.writer.finish(rows.len(), self.budget, self.phase)
     }
 }
 
-fn blank(values: &mut [f64], missing: f64) {
-    // A float column holds the marker rounded to a float, and keeps that when it is widened.
-    let rounded = Some(missing as f32).filter(|single| single.is_normal()).map_or(missing, f64::from);
+fn blank(values: &mut [f64], missing: f64, rounded: f64) {
     for value in values {
         *value = if *value == missing || *value == rounded { f64::NAN } else { *value };
     }

@@ -16,7 +16,7 @@ pub struct Lists<'a> {
     pub name: &'a str,
     column: &'a dyn Array,
     spans: Spans<'a>,
-    values: Numbers<'a>,
+    pub values: Numbers<'a>,
     vector: Option<VectorParts<'a>>,
 }
 
@@ -68,10 +68,6 @@ impl<'a> Lists<'a> {
             _ => return None,
         };
         Some(Lists { name, column, spans, values: Numbers::new(values)?, vector })
-    }
-
-    pub fn kind(&self) -> emberwood_model::FeatureKind {
-        self.values.kind
     }
 
     /// The size of the first row that is not null.

@@ -72,11 +72,19 @@ impl<'a> Numbers<'a> {
         Some(Numbers { array, reader, kind })
     }
 
+    /// The value that stands for `marker` here, which may have been rounded to a float on its way.
+    pub fn rounded_marker(&self, marker: f64) -> f64 {
+        // A double column may hold widened floats, but the float nearest to 99999999 is a real value there.
+        let may_be_rounded = *self.array.data_type() == DataType::Float32 || marker as i64 as f64 != marker;
+        if may_be_rounded && (marker as f32).is_normal() { (marker as f32).into() } else { marker }
+    }
+
     /// Fills `values` from element `first` on.
     pub fn read(&self, first: usize, values: &mut [f64]) {
         (self.reader)(self.array, first, values);
         if let Some(nulls) = self.array.nulls().filter(|nulls| nulls.null_count() > 0) {
-            for (value, valid) in values.iter_mut().zip(&nulls.slice(first, nulls.len() - first)) {
+            let valid = nulls.inner().slice(first, values.len());
+            for (value, valid) in values.iter_mut().zip(&valid) {
                 *value = if valid { *value } else { f64::NAN };
             }
         }
