@@ -13,6 +13,7 @@ use crate::vector::prefetch;
 pub const BLOCK_ROWS: usize = 1024;
 /// 16-bit values cannot overflow the halves of a cell in this many rows.
 const BLOCKS_PER_FLUSH: usize = 65_536 / BLOCK_ROWS;
+const STAGE_AHEAD_ROWS: usize = 6;
 
 /// One bin of a group. The sums are whole numbers below 2^51, which doubles add exactly.
 #[derive(Clone, Copy, Pod, Zeroable)]
@@ -101,6 +102,8 @@ impl Accumulator<'_> {
     pub fn stage(&mut self, rows: &TileRows, row: u32, packed: u32) -> bool {
         let staged = self.staged;
         self.staged = staged + 1;
+        // With many accumulators the hardware cannot follow them all, and stores would wait for their lines.
+        prefetch(self.block.as_ptr().wrapping_add(staged + STAGE_AHEAD_ROWS));
         let slot = &mut self.block[staged % BLOCK_ROWS];
         slot.codes.copy_from_slice(&rows.codes[row as usize * rows.stride..][..TILE_WORDS]);
         slot.addend = ((i64::from(packed as i32 >> 16) << 32) + i64::from(packed & 0xFFFF)) as u64;

@@ -31,6 +31,7 @@ pub struct Searcher {
     totals: Vec<Mutex<Buffer<Bin>>>,
     lists: RowLists,
     pool: Pool,
+    runs_backwards: bool,
 }
 
 struct Worker {
@@ -58,6 +59,7 @@ impl Searcher {
             workers: (0..threads).map(worker).collect::<Result<_>>()?,
             totals: (0..streams).map(|_| tile_histogram().map(Mutex::new)).collect::<Result<_>>()?,
             lists,
+            runs_backwards: false,
             pool: Pool::new(layout, bounds, budget)?,
         })
     }
@@ -79,6 +81,8 @@ struct Level<'a> {
     jobs: &'a [Job],
     penalties: Penalties<f64>,
     pool: SharedPool<'a>,
+    /// Levels alternate, so that each starts with the rows that the last one left in the cache.
+    runs_backwards: bool,
 }
 
 impl CpuRows {
@@ -88,7 +92,8 @@ impl CpuRows {
         jobs: &[Job],
         penalties: Penalties<f64>,
     ) -> Vec<Found> {
-        let Searcher { workers, totals, lists, pool } = &mut self.searcher;
+        let Searcher { workers, totals, lists, pool, runs_backwards } = &mut self.searcher;
+        *runs_backwards = !*runs_backwards;
         let level = Level {
             instructions: self.instructions,
             layout: &self.layout,
@@ -101,6 +106,7 @@ impl CpuRows {
             jobs,
             penalties,
             pool: pool.share(jobs),
+            runs_backwards: *runs_backwards,
         };
         if jobs.len() * self.layout.tiles().len() <= totals.len() {
             streamed::search(&level, &mut self.nodes, workers, totals)

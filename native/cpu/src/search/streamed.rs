@@ -43,7 +43,8 @@ pub(super) fn search(
     let tiles: Vec<TileRows> = (0..level.layout.tiles().len()).map(|tile| level.tile_rows(tile)).collect();
     let totals = &totals[..tiles.len() * level.jobs.len()];
     let claim_rows = nodes.len().div_ceil(4 * workers.len()).min(CLAIM_ROWS);
-    let claims = Mutex::new((0..).step_by(claim_rows).zip(nodes.chunks_mut(claim_rows)));
+    let claims = Mutex::new(nodes.chunks_mut(claim_rows).enumerate());
+    let claim = || if level.runs_backwards { claims.lock().next_back() } else { claims.lock().next() };
     workers.par_iter_mut().with_max_len(1).for_each(|worker| {
         let accumulators =
             worker.accumulators[..totals.len()].iter_mut().map(|memory| memory.start()).collect();
@@ -51,9 +52,8 @@ pub(super) fn search(
         level.instructions.run(
             #[inline(always)]
             || {
-                // The braces release the lock before the rows are worked on.
-                while let Some((first_row, nodes)) = { claims.lock().next() } {
-                    streams.add_rows(first_row, nodes);
+                while let Some((index, nodes)) = claim() {
+                    streams.add_rows(index * claim_rows, nodes);
                 }
                 streams.finish();
             },
@@ -96,6 +96,7 @@ impl Streams<'_> {
     #[inline(always)]
     fn add_rows(&mut self, first_row: usize, nodes: &mut [u32]) {
         let (level, end_row) = (self.level, first_row + nodes.len());
+        self.fetched_word = 0;
         let mut chosen = [Choice::default(); RUN_ROWS];
         for (start, nodes) in (first_row..).step_by(RUN_ROWS).zip(nodes.chunks_mut(RUN_ROWS)) {
             let packed = &level.packed[start..][..nodes.len()];
