@@ -15,7 +15,7 @@ use arrow_array::{RecordBatch, make_array};
 use arrow_buffer::Buffer;
 use arrow_data::ArrayData;
 use arrow_schema::{ArrowError, DataType, Field, Schema, SchemaRef};
-use emberwood::Error;
+use emberwood::{Error, OutOfMemory, Phase};
 use jni::objects::{JByteArray, JObject};
 use jni::strings::JNIStr;
 use jni::{Env, jni_sig, jni_str};
@@ -38,10 +38,16 @@ pub fn read_schema(env: &mut Env, schema: &JObject) -> Result<SchemaRef> {
 }
 
 /// Copies the bytes once, so that they are aligned and cannot change after validation.
-pub fn read_batch(env: &Env, schema: &SchemaRef, bytes: &JByteArray) -> Result<RecordBatch> {
+pub fn read_batch(
+    env: &Env,
+    schema: &SchemaRef,
+    bytes: &JByteArray,
+    worker: &str,
+    phase: Phase,
+) -> Result<RecordBatch> {
     let size = bytes.len(env)?;
     let mut words: Vec<u64> = bytemuck::try_zeroed_vec(size.div_ceil(WORD)).map_err(|()| {
-        Error::Data(format!("No host memory for a batch of {size} bytes. Write fewer rows to each batch."))
+        Failure::on(worker)(OutOfMemory::from_system(phase, "a copy of one batch", size as u64).into())
     })?;
     bytes.get_region(env, 0, &mut bytemuck::cast_slice_mut(&mut words)[..size])?;
     Reader { rest: Buffer::from_vec(words).slice_with_length(0, size) }.batch(schema).map_err(malformed)

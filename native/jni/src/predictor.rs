@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use arrow_schema::SchemaRef;
-use emberwood::{Model, Predictor};
+use emberwood::{Model, Phase, Predictor};
 use jni::objects::{JByteArray, JClass, JObject};
 use jni::sys::{jint, jlong};
 use jni::{EnvUnowned, JValue, jni_mangle, jni_sig, jni_str};
@@ -50,7 +50,7 @@ pub fn predictor_score<'local>(
 ) -> JObject<'local> {
     guard(env, |env| {
         let scorer = handles::get::<Scorer>(predictor)?;
-        let batch = read_batch(env, &scorer.schema, &batch)?;
+        let batch = read_batch(env, &scorer.schema, &batch, &scorer.worker, Phase::Prediction)?;
         let mut scores = scorer.predictor.margins(&batch).map_err(Failure::on(&scorer.worker))?;
         let margins = new_doubles(env, &scores)?;
         scorer.model.responses(&mut scores);

@@ -1,7 +1,7 @@
 //! `emberwood.core.Trainer`.
 
 use arrow_schema::SchemaRef;
-use emberwood::{Columns, Fit, Task, Training};
+use emberwood::{Columns, Fit, Phase, Task, Training};
 use jni::objects::{JByteArray, JClass, JIntArray, JObject, JString};
 use jni::sys::{jboolean, jint, jlong};
 use jni::{EnvUnowned, jni_mangle};
@@ -74,7 +74,8 @@ pub fn trainer_push<'local>(
     guard(env, |env| {
         let trainer = handles::get::<Trainer>(trainer)?;
         step(&trainer.fit, NOT_COLLECTING, |fit| {
-            fit.push(&read_batch(env, &trainer.schema, &batch)?).map_err(Failure::on(&trainer.worker))
+            let batch = read_batch(env, &trainer.schema, &batch, &trainer.worker, Phase::Ingest)?;
+            fit.push(&batch).map_err(Failure::on(&trainer.worker))
         })
     })
 }
