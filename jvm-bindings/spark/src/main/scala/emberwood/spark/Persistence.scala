@@ -7,7 +7,8 @@ import org.apache.spark.ml.util.{DefaultParamsReadable, MLReader, MLWriter}
 import java.io.IOException
 import java.util.UUID
 import scala.reflect.ClassTag
-import scala.util.Using
+import scala.util.control.NonFatal
+import scala.util.{Try, Using}
 
 /** A saved model is a folder with Spark's usual `metadata`, which `params` writes, and a file of trees. */
 private[spark] class ModelWriter(params: MLWriter, booster: Booster) extends MLWriter {
@@ -25,7 +26,16 @@ private[spark] class ModelWriter(params: MLWriter, booster: Booster) extends MLW
       try {
         saveImpl(fresh.toString)
         move(target, old)
-        move(fresh, target)
+        try move(fresh, target)
+        catch {
+          case NonFatal(error) =>
+            Try {
+              // An object store renames by copying, and may have left a part.
+              files.delete(target, true)
+              move(old, target)
+            }.failed.foreach(error.addSuppressed)
+            throw error
+        }
       } finally files.delete(fresh, true)
       files.delete(old, true)
     } else super.save(path)

@@ -63,6 +63,16 @@ class PersistenceSuite extends SparkSuite {
     assert(siblings(path) == Seq("model"))
   }
 
+  test("an overwrite that cannot move the new model in puts the old one back") {
+    val (path, larger) = (place(), regressor.setFeaturesCols(Features).fit(table()))
+    small.save(path)
+    spark.sparkContext.hadoopConfiguration.set("fs.noswap.impl", classOf[NoSwapFileSystem].getName)
+    val error = intercept[IOException](larger.write.overwrite().save(s"noswap:$path"))
+    assert(error.getMessage.contains(".new to "))
+    assert(siblings(path) == Seq("model"))
+    assert(EmberwoodRegressionModel.load(path).numTrees == 1)
+  }
+
   test("a damaged or mistaken model is refused") {
     val path = place()
     small.save(path)
