@@ -1,9 +1,11 @@
 package emberwood.spark
 
+import emberwood.core.{Predictor, Schema}
 import org.apache.spark.TaskContext
 import org.apache.spark.broadcast.Broadcast
 import org.apache.spark.sql.catalyst.InternalRow
 import org.apache.spark.sql.catalyst.expressions.{Expression, JoinedRow, UnsafeProjection, UnsafeRow}
+import org.apache.spark.sql.emberwood.Shim
 import org.apache.spark.sql.types.StructField
 
 import scala.collection.mutable.ArrayBuffer
@@ -23,31 +25,47 @@ final private[spark] class Scorer(
       carried: Seq[Expression]
   ): Iterator[InternalRow] = {
     val packer = new RowPacker(features, ordinals)
-    lazy val predictor = {
-      val task = TaskContext.get()
-      val opened = booster.value.predictor(packer.schema, parameters, Placements.forScoring(task))
-      task.addTaskCompletionListener[Unit](_ => opened.close())
-      opened
-    }
+    var opened = Option.empty[Predictor]
     val carry = UnsafeProjection.create(carried)
     val flatten = UnsafeProjection.create((carried.map(_.dataType) ++ outputs.fields.map(_.dataType)).toArray)
     val (reader, joined) = (outputs.newReader(), new JoinedRow)
 
-    Iterator.continually(rows).takeWhile(_.hasNext).flatMap { _ =>
+    val scored = Iterator.continually(rows).takeWhile(_.hasNext).flatMap { _ =>
       // Spark reuses its rows, so those waiting for their scores are copies.
       val waiting = ArrayBuffer.empty[UnsafeRow]
+      val origins = ArrayBuffer.empty[Shim.FileBlock]
+      var origin = new Shim.FileBlock
       var bytes = 0L
       while (
         !packer.isFull && bytes < Scorer.WaitingBytes && waiting.size < Scorer.WaitingRows && rows.hasNext
       ) {
         val row = rows.next()
+        if (!origin.isCurrent) origin = new Shim.FileBlock
+        origins += origin
         packer.append(row)
         waiting += carry(row).copy()
         bytes += waiting.last.getSizeInBytes
       }
-      val scores = predictor.score(packer.finish())
-      Iterator.tabulate(waiting.size)(row => flatten(joined(waiting(row), reader.read(scores, row))))
+      if (opened.isEmpty) opened = Some(open(packer.schema))
+      val scores = opened.get.score(packer.finish())
+      // The scan has read ahead. Each row is given out under its own file, and then the scan gets its file back.
+      val readAhead = new Shim.FileBlock
+      val batch = Iterator.tabulate(waiting.size) { row =>
+        if (row == 0 || (origins(row) ne origins(row - 1))) origins(row).restore()
+        flatten(joined(waiting(row), reader.read(scores, row)))
+      }
+      Scorer.atEnd(batch)(readAhead.restore())
     }
+    // After `coalesce`, one task scores many partitions.
+    Scorer.atEnd(scored)(opened.foreach(_.close()))
+  }
+
+  /** The listener is for a task that fails or stops early. Closing twice does no harm. */
+  private def open(schema: Schema): Predictor = {
+    val task = TaskContext.get()
+    val predictor = booster.value.predictor(schema, parameters, Placements.forScoring(task))
+    task.addTaskCompletionListener[Unit](_ => predictor.close())
+    predictor
   }
 
   override def toString: String = "emberwood"
@@ -56,4 +74,9 @@ final private[spark] class Scorer(
 private[spark] object Scorer {
   private val WaitingRows = 8192
   private val WaitingBytes = 4 << 20
+
+  private def atEnd[T](items: Iterator[T])(action: => Unit): Iterator[T] = items ++ {
+    action
+    Iterator.empty
+  }
 }

@@ -121,7 +121,7 @@ class TransformSuite extends SparkSuite {
     val scored = fromColumns.transform(table(100000))
     val before = NativeLibrary.openHandles()
     assert(scored.take(1).length == 1)
-    assert(scored.where("id < 0").count() == 0)
+    assert(scored.where("prediction < 0").count() == 0)
     assert(NativeLibrary.openHandles() <= before)
   }
 }

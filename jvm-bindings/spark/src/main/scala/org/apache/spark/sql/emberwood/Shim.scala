@@ -1,7 +1,7 @@
 package org.apache.spark.sql.emberwood
 
 import org.apache.spark.{SparkContext, SparkEnv}
-import org.apache.spark.rdd.RDD
+import org.apache.spark.rdd.{InputFileBlockHolder, RDD}
 import org.apache.spark.sql.catalyst.InternalRow
 import org.apache.spark.sql.catalyst.plans.logical.LogicalPlan
 import org.apache.spark.sql.execution.{SQLExecution, SparkStrategy}
@@ -20,11 +20,32 @@ object Shim {
 
   /** Makes a DataFrame of a plan that needs `strategy`, which a running session can still learn. */
   def dataFrame(session: SparkSession, plan: LogicalPlan, strategy: SparkStrategy): DataFrame = {
+    add(session, strategy)
+    classic.Dataset.ofRows(session.asInstanceOf[classic.SparkSession], plan)
+  }
+
+  def addToActiveSession(strategy: SparkStrategy): Unit =
+    classic.SparkSession.getActiveSession.foreach(add(_, strategy))
+
+  private def add(session: SparkSession, strategy: SparkStrategy): Unit = {
     val methods = session.experimental
     methods.synchronized {
       if (!methods.extraStrategies.contains(strategy)) methods.extraStrategies :+= strategy
     }
-    classic.Dataset.ofRows(session.asInstanceOf[classic.SparkSession], plan)
+  }
+
+  /** What `input_file_name` and the `input_file_block` functions gave on this thread when it was made. */
+  final class FileBlock {
+    private val path = InputFileBlockHolder.getInputFilePath
+    private val start = InputFileBlockHolder.getStartOffset
+    private val length = InputFileBlockHolder.getLength
+
+    /** Spark makes a new path object for each block, so one comparison of references is enough. */
+    def isCurrent: Boolean = path eq InputFileBlockHolder.getInputFilePath
+
+    def restore(): Unit = if (!isCurrent) {
+      if (start < 0) InputFileBlockHolder.unset() else InputFileBlockHolder.set(path.toString, start, length)
+    }
   }
 
   /** The N of `local[N]`. */
