@@ -14,12 +14,43 @@ constexpr u32 TOO_LARGE = 0x80000000u;
 #define FOR_EACH_IN_STRIP(row, strip) \
   for (u32 row = blockIdx.y * BLOCK + threadIdx.x; row < (strip).rows; row += gridDim.y * BLOCK)
 
+// Rust's SmallFloat explains the parameters.
+template <u32 EXPONENT_BITS, u32 MANTISSA_BITS, u32 FIRST_SPECIAL>
+DEVICE f64 decode_small_float(u32 bits) {
+  constexpr u32 SIGN = 1 << (EXPONENT_BITS + MANTISSA_BITS);
+  const i64 magnitude = bits % SIGN;
+  const f64 scale = __longlong_as_double((2047ll - (1 << (EXPONENT_BITS - 1))) << 52);
+  const bool is_infinite = magnitude == FIRST_SPECIAL && magnitude != SIGN - 1;
+  const f64 value = magnitude < FIRST_SPECIAL
+                        ? __longlong_as_double(magnitude << (52 - MANTISSA_BITS)) * scale
+                        : __longlong_as_double((is_infinite ? 0x7FF0ll : 0x7FF8ll) << 48);
+  return bits < SIGN ? value : -value;
+}
+
 DEVICE f64 read_value(const Window& window, u32 column, u32 row) {
   const WindowColumn source = window.columns[column];
   const u8* bytes = window.bytes + source.first_byte;
   // The cases are Rust's Encoding.
-  if (source.encoding == 0) return reinterpret_cast<const f32*>(bytes)[row];
-  return reinterpret_cast<const f64*>(bytes)[row];
+  switch (source.encoding) {
+    case 0:
+      return bytes[row];
+    case 1:
+      return reinterpret_cast<const signed char*>(bytes)[row];
+    case 2:
+      return decode_small_float<4, 3, 0x7F>(bytes[row]);
+    case 3:
+      return decode_small_float<5, 2, 0x7C>(bytes[row]);
+    case 4:
+      return reinterpret_cast<const short*>(bytes)[row];
+    case 5:
+      return decode_small_float<5, 10, 0x7C00>(reinterpret_cast<const u16*>(bytes)[row]);
+    case 6:
+      return decode_small_float<8, 7, 0x7F80>(reinterpret_cast<const u16*>(bytes)[row]);
+    case 7:
+      return reinterpret_cast<const f32*>(bytes)[row];
+    default:
+      return reinterpret_cast<const f64*>(bytes)[row];
+  }
 }
 
 // How many of 0..count satisfy a test that holds for a leading run of them.

@@ -39,7 +39,7 @@ struct KeyRange {
 
 struct alignas(16) PackedRoute {
   u64 first_word;
-  u32 stride, mask, low, span, left, padding;
+  u32 stride, mask, low, span, left, page;
 };
 
 struct alignas(16) ForestNode {

@@ -7,7 +7,8 @@ KERNEL route(RouteArgs args) {
   __syncthreads();
 
   FOR_EACH_ROW(row, args.rows) {
-    const u32 job = args.job_of_node[route_row(args.routing, row)];
+    const u32 node = route_row(args.routing, row);
+    const u32 job = args.jobs == 0 ? NO_JOB : args.job_of_node[node];
     if (job != NO_JOB) atomicAdd(&counts[job], 1u);
   }
   __syncthreads();

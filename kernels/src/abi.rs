@@ -214,6 +214,7 @@ abi! {
         job_of_node: In<u32>,
         counts: Out<u32>,
         rows: u32,
+        /// Zero to route without counting.
         jobs: u32,
     }
 

@@ -1,9 +1,9 @@
 //! Counts keys for the sketch, one feature to a thread.
 
-use emberwood_data::Result;
 use emberwood_data::sketch::{
     Cell, CountRequest, FIRST_SHIFT, KeyCounter, KeyRange, SketchInput, cells_per_request, key_of,
 };
+use emberwood_data::{Phase, Result, Slab};
 use rayon::prelude::*;
 
 use crate::vector::Instructions;
@@ -23,31 +23,41 @@ impl KeyCounter for CpuKeyCounter<'_> {
     }
 
     fn count(&mut self, requests: &[CountRequest], cells: &mut [Cell]) -> Result<()> {
-        let tasks = cells.par_chunks_mut(cells_per_request(self.input.max_bin)).zip(requests).with_max_len(1);
-        tasks.for_each(|(cells, request)| {
-            self.instructions.run(
-                #[inline(always)]
-                || count(self.input, request, cells),
-            )
-        });
-        Ok(())
+        let SketchInput { raw, weights, max_bin, budget, .. } = self.input;
+        let features: Vec<usize> = requests.iter().map(|request| request.feature).collect();
+        cells.par_chunks_mut(cells_per_request(max_bin)).for_each(|cells| cells.fill(Cell::default()));
+        raw.scan(&features, budget, Phase::Sketch, |slabs| {
+            let tasks = cells.par_chunks_mut(cells_per_request(max_bin)).zip(requests).enumerate();
+            tasks.with_max_len(1).for_each(|(column, (cells, request))| {
+                self.instructions.run(
+                    #[inline(always)]
+                    || count(slabs, column, weights, request, cells),
+                )
+            });
+            Ok(())
+        })
     }
 }
 
 #[inline(always)]
-fn count(input: SketchInput, request: &CountRequest, cells: &mut [Cell]) {
-    cells.fill(Cell::default());
+fn count(
+    slabs: &[Slab],
+    column: usize,
+    row_weights: Option<&[f32]>,
+    request: &CountRequest,
+    cells: &mut [Cell],
+) {
     let finder = RangeFinder::new(&request.ranges);
     let (mut values, mut keys, mut weights) = ([0.0; BLOCK], [0; BLOCK], [1; BLOCK]);
-    for (first_row, chunk) in input.raw.chunks() {
-        let piece = chunk.column(request.feature);
-        for start in (0..chunk.rows()).step_by(BLOCK) {
-            let values = &mut values[..BLOCK.min(chunk.rows() - start)];
+    for Slab { first_row, rows, columns } in slabs {
+        let piece = columns[column];
+        for start in (0..*rows).step_by(BLOCK) {
+            let values = &mut values[..BLOCK.min(rows - start)];
             piece.read(start, values);
             for (key, &value) in keys.iter_mut().zip(&*values) {
                 *key = if value.is_nan() { SKIPPED } else { key_of(value) };
             }
-            if let Some(row_weights) = input.weights {
+            if let Some(row_weights) = row_weights {
                 for ((key, weight), &row_weight) in
                     keys.iter_mut().zip(&mut weights).zip(&row_weights[first_row + start..])
                 {

@@ -72,6 +72,10 @@ impl AccumulatorMemory {
         Ok(AccumulatorMemory { cells, block: budget.zeroed(BLOCK_ROWS, Phase::Setup, purpose)? })
     }
 
+    pub fn bytes(layout: &BinLayout) -> usize {
+        layout.max_tile_bins() * size_of::<[u64; LANES]>() + BLOCK_ROWS * size_of::<StagedRow>()
+    }
+
     pub fn start(&mut self) -> Accumulator<'_> {
         let block = self.block.first_chunk_mut().expect("it was allocated so");
         Accumulator { cells: &mut self.cells, block, staged: 0, blocks: 0, large_rows: Vec::new() }

@@ -1,16 +1,16 @@
 //! Sums each leaf's derivatives precisely, and adds the finished tree to the scores.
 
+use emberwood_data::Result;
 use emberwood_train::{PackedRoute, Scales, Sums};
 use rayon::prelude::*;
 
-use crate::route::Router;
 use crate::rows::CpuRows;
 
 const BLOCK: usize = 512;
 
 impl CpuRows {
-    pub(crate) fn route_and_sum(&mut self, routes: &[PackedRoute], node_count: usize) -> Vec<Sums> {
-        let router = Router::new(routes, &self.codes, self.layout.rows());
+    pub(crate) fn route_and_sum(&mut self, routes: &[PackedRoute], node_count: usize) -> Result<Vec<Sums>> {
+        let router = self.codes.router(routes, &mut self.nodes)?;
         let ([gradients, hessians], scales) =
             (self.derivatives.each_ref().map(|values| &**values), self.scales);
         let share = self.layout.rows().div_ceil(2 * rayon::current_num_threads()).max(self.shard_rows);
@@ -29,7 +29,7 @@ impl CpuRows {
             sums.iter_mut().zip(more).for_each(|(sum, more)| *sum += more);
             sums
         };
-        partial_sums.reduce_with(merge).expect("a fit has rows")
+        Ok(partial_sums.reduce_with(merge).expect("a fit has rows"))
     }
 
     pub(crate) fn add_to_scores(&mut self, output: usize, values: &[f32]) {

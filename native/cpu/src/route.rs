@@ -12,13 +12,13 @@ pub const INDEX_BITS: u32 = 15;
 
 /// Routes that have been checked against the codes that they read.
 pub struct Router<'a> {
-    routes: &'a [PackedRoute],
+    routes: Vec<PackedRoute>,
     codes: &'a [u32],
     rows: usize,
 }
 
 impl<'a> Router<'a> {
-    pub fn new(routes: &'a [PackedRoute], codes: &'a [u32], rows: usize) -> Self {
+    pub fn new(routes: Vec<PackedRoute>, codes: &'a [u32], rows: usize) -> Self {
         assert!(
             routes
                 .iter()
@@ -30,7 +30,7 @@ impl<'a> Router<'a> {
     /// Moves the rows from `first_row` on to their next nodes.
     #[inline(never)]
     pub fn route(&self, first_row: usize, nodes: &mut [u32]) {
-        let Router { routes, codes, rows } = *self;
+        let (routes, codes, rows) = (self.routes.as_slice(), self.codes, self.rows);
         assert!(first_row + nodes.len() <= rows);
         for (row, node) in (first_row..).zip(nodes) {
             let route = &routes[*node as usize];

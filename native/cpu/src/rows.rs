@@ -1,13 +1,15 @@
 //! A worker's rows in host memory, divided into shards that threads take whole.
 
-use emberwood_data::{BinLayout, Budget, Buffer, Phase, Result};
+use emberwood_data::{BinLayout, Buffer, Phase, RawTable, Result};
 use emberwood_formula::{Loss, Penalties};
-use emberwood_train::{ExponentCounts, Job, PackedRoute, Rows, RowsInput, Scales, Split, Sums};
+use emberwood_train::{ExponentCounts, Found, Job, PackedRoute, Rows, RowsInput, Scales, Sums};
 
+use crate::CpuDevice;
+use crate::bin::Binner;
+use crate::codes::Codes;
 use crate::route::INDEX_BITS;
 use crate::search::Searcher;
 use crate::vector::Instructions;
-use crate::{CpuDevice, bin};
 
 /// Smaller shards cost more to hand out than they save. Larger ones outgrow the second-level cache.
 const SHARD_ROWS: std::ops::RangeInclusive<usize> = 4096..=1 << INDEX_BITS;
@@ -16,7 +18,7 @@ pub struct CpuRows {
     pub(crate) instructions: Instructions,
     pub(crate) shard_rows: usize,
     pub(crate) layout: BinLayout,
-    pub(crate) codes: Buffer<u32>,
+    pub(crate) codes: Codes,
     pub(crate) loss: Loss,
     pub(crate) labels: Buffer<f32>,
     pub(crate) weights: Option<Buffer<f32>>,
@@ -32,26 +34,30 @@ pub struct CpuRows {
     pub(crate) searcher: Searcher,
 }
 
-fn copy_of(values: &[f32], budget: &Budget, purpose: &'static str) -> Result<Buffer<f32>> {
-    let mut copy = budget.zeroed(values.len(), Phase::Setup, purpose)?;
-    copy.copy_from_slice(values);
-    Ok(copy)
+pub fn shard_rows(rows: usize) -> usize {
+    let shards = rows.div_ceil(*SHARD_ROWS.end()).next_multiple_of(2 * rayon::current_num_threads());
+    rows.div_ceil(shards).next_multiple_of(64).max(*SHARD_ROWS.start())
 }
 
 impl CpuRows {
-    pub fn load(input: RowsInput, device: &CpuDevice) -> Result<CpuRows> {
-        let (budget, layout, rows) = (&device.budget, input.layout, input.layout.rows());
-        let shards = rows.div_ceil(*SHARD_ROWS.end()).next_multiple_of(2 * rayon::current_num_threads());
-        let shard_rows = rows.div_ceil(shards).next_multiple_of(64).max(*SHARD_ROWS.start());
-        let softmax_rows = if input.loss == Loss::Softmax { rows } else { 0 };
+    pub fn load(raw: &mut RawTable, input: RowsInput, device: &CpuDevice) -> Result<CpuRows> {
+        let (budget, layout, rows) = (&device.budget, &input.choices.layout, input.shape.rows);
+        raw.make_room(Codes::bytes(input.choices) as u64 + raw.min_scan_bytes(input.cuts.len()), budget)?;
+        let codes = Codes::from_raw(Binner { raw, input, budget, instructions: device.instructions })?;
+        raw.release();
+
+        let softmax_rows = if input.shape.has_normalisers { rows } else { 0 };
         let mut loaded = CpuRows {
             instructions: device.instructions,
-            shard_rows,
+            shard_rows: shard_rows(rows),
             layout: layout.clone(),
-            codes: budget.zeroed(layout.words(), Phase::Binning, "bin codes")?,
+            codes,
             loss: input.loss,
-            labels: copy_of(input.labels, budget, "labels")?,
-            weights: input.weights.map(|weights| copy_of(weights, budget, "weights")).transpose()?,
+            labels: budget.copy_of(input.labels, Phase::Setup, "labels")?,
+            weights: input
+                .weights
+                .map(|weights| budget.copy_of(weights, Phase::Setup, "weights"))
+                .transpose()?,
             scores: budget.zeroed(rows * input.initial_scores.len(), Phase::Setup, "scores")?,
             normalisers: budget.zeroed(softmax_rows, Phase::Setup, "softmax normalisers")?,
             derivatives: [
@@ -61,23 +67,18 @@ impl CpuRows {
             scales: Scales::default(),
             packed: budget.zeroed(rows, Phase::Setup, "integer gradients")?,
             nodes: budget.zeroed(rows, Phase::Setup, "row positions")?,
-            searcher: Searcher::new(layout, shard_rows, input.bounds, budget)?,
+            searcher: Searcher::new(input.shape, input.choices, budget)?,
         };
         loaded
             .scores
             .chunks_mut(rows)
             .zip(input.initial_scores)
             .for_each(|(scores, &score)| scores.fill(score));
-        bin::bin(input, device.instructions, &mut loaded.codes);
         Ok(loaded)
     }
 }
 
 impl Rows for CpuRows {
-    fn histogram_slots(&self) -> usize {
-        self.searcher.slots()
-    }
-
     fn normalise(&mut self) -> Result<()> {
         self.fix_normalisers();
         Ok(())
@@ -97,12 +98,12 @@ impl Rows for CpuRows {
         routes: &[PackedRoute],
         jobs: &[Job],
         penalties: Penalties<f64>,
-    ) -> Result<Vec<[Option<Split>; 2]>> {
-        Ok(self.search(routes, jobs, penalties))
+    ) -> Result<Vec<Found>> {
+        self.search(routes, jobs, penalties)
     }
 
     fn leaf_sums(&mut self, routes: &[PackedRoute], nodes: usize) -> Result<Vec<Sums>> {
-        Ok(self.route_and_sum(routes, nodes))
+        self.route_and_sum(routes, nodes)
     }
 
     fn add_leaves(&mut self, output: usize, values: &[f32]) -> Result<()> {

@@ -1,18 +1,11 @@
 //! Finds the best split in a group's histogram. The lanes are features, so running sums need no shuffles.
 
-use std::cmp::Reverse;
-
 use bytemuck::Zeroable;
 use emberwood_data::{Group, LANES};
 use emberwood_formula::{Penalties, split_score};
 use emberwood_train::{Split, Sums};
 
 use crate::histogram::Bin;
-
-/// Orders candidates as [`Split`] prescribes. Positive doubles sort as their bits.
-pub fn rank(split: &Split) -> impl Ord + use<> {
-    (split.score.to_bits(), Reverse(split.feature), Reverse(split.bin), split.missing_goes_left)
-}
 
 /// Replaces `best` if the group has a better split.
 #[inline(always)]
@@ -41,7 +34,7 @@ pub fn scan(group: &Group, bins: &[Bin], total: Sums, penalties: Penalties<f64>,
                 saw_missing,
                 left: Sums::default(),
             };
-            if score > 0.0 && best.as_ref().is_none_or(|best| rank(&split) > rank(best)) {
+            if score > 0.0 && best.as_ref().is_none_or(|best| split.rank() > best.rank()) {
                 let sum = |plane: fn(&Bin) -> &[f64; LANES]| {
                     bins[first..=bin].iter().map(|bin| plane(bin)[lane] as i64).sum()
                 };

@@ -1,75 +1,134 @@
-//! Turns raw values into bin codes that stay on the device.
+//! Turns raw values into bin codes, which stay on the device or come back to it a page at a time.
 
-use emberwood_data::{BinLayout, LANES, Phase, Result};
-use emberwood_kernels::abi::{self, BinArgs};
-use emberwood_train::RowsInput;
+use emberwood_data::{BinLayout, LANES, Page, PageStore, Phase, RawTable, Result, Slab};
+use emberwood_kernels::abi::{self, BinArgs, In};
+use emberwood_train::{Residence, RowsInput};
 
 use crate::CudaDevice;
 use crate::memory::DeviceArray;
-use crate::window::{Run, Window};
+use crate::window::{Filled, Run, Window};
 
-/// The codes, and the tables that kernels find their way through them with.
+/// One page of codes, and the tables that kernels find their way through every page with.
 pub struct Bins {
-    pub codes: DeviceArray<u32>,
-    pub groups: DeviceArray<abi::Group>,
-    pub lane_features: DeviceArray<u32>,
-    pub histogram_bins: usize,
+    layout: BinLayout,
+    codes: DeviceArray<u32>,
+    /// Each group's words and bins count from the start of its page.
+    groups: DeviceArray<abi::Group>,
+    lane_features: DeviceArray<u32>,
+    /// None if there is one page, which stays on the device.
+    store: Option<PageStore>,
 }
 
-fn lane_features(layout: &BinLayout) -> impl Iterator<Item = usize> {
-    layout.groups().iter().flat_map(|group| group.features.iter().copied())
+/// The page that is on the device now.
+pub struct LoadedPage<'a> {
+    pub index: usize,
+    pub page: &'a Page,
+    pub codes: In,
+    pub groups: In,
+    pub lane_features: In,
 }
 
 impl Bins {
-    /// Reserves the codes. [`Bins::fill`] writes them.
-    pub fn allocate(device: &CudaDevice, layout: &BinLayout) -> Result<Bins> {
-        let groups = layout.groups().iter().map(|group| {
+    pub fn device_bytes(layout: &BinLayout) -> usize {
+        let group_bytes = size_of::<abi::Group>() + LANES * size_of::<u32>();
+        layout.max_of_pages(|page| page.words) * size_of::<u32>() + layout.groups().len() * group_bytes
+    }
+
+    pub fn from_raw(device: &CudaDevice, raw: &RawTable, input: RowsInput) -> Result<Bins> {
+        let (layout, phase) = (&input.choices.layout, Phase::Binning);
+        let (mut groups, mut lane_features) = (Vec::new(), Vec::new());
+        for group in layout.groups() {
             let position = layout.position(group.features[0]);
-            abi::Group {
+            groups.push(abi::Group {
                 first_word: position.first_word as u64,
-                first_bin: group.first_bin as u64,
+                first_bin: (group.first_bin - layout.pages()[position.page].bins.start) as u64,
                 stride: position.stride as u32,
                 bits: group.bits as u32,
                 bins: group.bins as u32,
                 lanes: group.features.len() as u32,
+            });
+            lane_features
+                .extend((0..LANES).map(|lane| group.features.get(lane).map_or(0, |&feature| feature as u32)));
+        }
+        let page_words = layout.max_of_pages(|page| page.words);
+        let mut bins = Bins {
+            layout: layout.clone(),
+            codes: device.allocate(page_words, phase, "bin codes")?,
+            groups: device.copy_of(&groups, phase, "the layout of bins")?,
+            lane_features: device.copy_of(&lane_features, phase, "the layout of bins")?,
+            store: match input.choices.residence {
+                Residence::Resident => None,
+                Residence::Host => Some(PageStore::in_memory()),
+                Residence::Disk => Some(PageStore::on_disk(page_words, input.scratch, &device.host)?),
+            },
+        };
+        for page in layout.pages() {
+            // The padding between tiles leaves the device too, so it must not be left unwritten.
+            bins.codes.clear(page.words)?;
+            bins.fill(device, raw, input, page)?;
+            if let Some(store) = &mut bins.store {
+                store.push(page.words, &device.host, |words| bins.codes.download(words))?;
             }
-        });
-        let features: Vec<u32> = lane_features(layout).map(|feature| feature as u32).collect();
-        Ok(Bins {
-            codes: device.allocate(layout.words(), Phase::Binning, "bin codes")?,
-            groups: device.copy_of(&groups.collect::<Vec<_>>(), Phase::Binning, "the layout of bins")?,
-            lane_features: device.copy_of(&features, Phase::Binning, "the layout of bins")?,
-            histogram_bins: layout.histogram_bins(),
-        })
+        }
+        Ok(bins)
     }
 
-    pub fn fill(&mut self, device: &CudaDevice, input: RowsInput) -> Result<()> {
+    fn fill(&self, device: &CudaDevice, raw: &RawTable, input: RowsInput, page: &Page) -> Result<()> {
+        let features = self.layout.features_of(page);
         let (mut thresholds, mut starts) = (Vec::new(), vec![0]);
-        for feature in lane_features(input.layout) {
+        for &feature in &features {
             thresholds.extend_from_slice(input.cuts[feature].thresholds());
             starts.push(thresholds.len() as u64);
         }
         let thresholds = device.copy_of(&thresholds, Phase::Binning, "cuts")?;
         let starts = device.copy_of(&starts, Phase::Binning, "cuts")?;
+        let launch = |filled: Filled| {
+            let args = BinArgs {
+                window: filled.window,
+                groups: self.groups.input_from(page.groups.start),
+                threshold_starts: starts.input(),
+                thresholds: thresholds.input(),
+                codes: self.codes.output(),
+            };
+            device.stream.launch(filled.thread_per_row(), args)
+        };
+        let mut window = Window::new(device, raw.rows() * features.len(), LANES, Phase::Binning)?;
+        raw.scan(&features, &device.host, Phase::Binning, |slabs| {
+            let runs = slabs.iter().flat_map(|&Slab { first_row, rows, ref columns }| {
+                columns.chunks(LANES).enumerate().map(move |(tag, group)| Run {
+                    tag,
+                    first_row,
+                    rows,
+                    columns: group.to_vec(),
+                })
+            });
+            window.slide(runs, launch)
+        })
+    }
 
-        let runs = input.raw.chunks().iter().flat_map(|(first_row, chunk)| {
-            input.layout.groups().iter().enumerate().map(move |(tag, group)| {
-                let columns = group.features.iter().map(|&feature| chunk.column(feature)).collect();
-                Run { tag, first_row: *first_row, rows: chunk.rows(), columns }
-            })
-        });
-        Window::new(device, input.raw.rows() * input.cuts.len(), LANES, Phase::Binning)?.slide(
-            runs,
-            |filled| {
-                let args = BinArgs {
-                    window: filled.window,
-                    groups: self.groups.input(),
-                    threshold_starts: starts.input(),
-                    thresholds: thresholds.input(),
-                    codes: self.codes.output(),
-                };
-                device.stream.launch(filled.thread_per_row(), args)
-            },
-        )
+    pub fn layout(&self) -> &BinLayout {
+        &self.layout
+    }
+
+    /// The codes, if they are all on the device.
+    pub fn resident_codes(&self) -> Option<In> {
+        self.store.is_none().then(|| self.codes.input())
+    }
+
+    /// Brings each wanted page to the device in turn. The stream orders a copy after the last page's kernels.
+    pub fn visit(&mut self, wanted: &[usize], mut visit: impl FnMut(LoadedPage) -> Result<()>) -> Result<()> {
+        let codes = self.codes.input();
+        let mut visit_at = |place: usize| {
+            let (index, page) = (wanted[place], &self.layout.pages()[wanted[place]]);
+            let groups = self.groups.input_from(page.groups.start);
+            let lane_features = self.lane_features.input_from(page.groups.start * LANES);
+            visit(LoadedPage { index, page, codes, groups, lane_features })
+        };
+        match &mut self.store {
+            None => (0..wanted.len()).try_for_each(visit_at),
+            Some(store) => {
+                store.visit(wanted, |place, words| self.codes.upload(words).and_then(|()| visit_at(place)))
+            }
+        }
     }
 }

@@ -3,12 +3,12 @@
 use emberwood_data::sketch::{
     Cell, CountRequest, KeyCounter, KeyRange, SketchInput, cells_per_request, max_ranges_per_request,
 };
-use emberwood_data::{Phase, Piece, Result};
+use emberwood_data::{Phase, Piece, Result, Slab};
 use emberwood_kernels::abi::CountKeysArgs;
 
 use crate::CudaDevice;
 use crate::memory::DeviceArray;
-use crate::window::{Run, Window};
+use crate::window::{Filled, Run, Window};
 
 /// More features at a time would not fill the GPU any better.
 const MAX_COUNT_BYTES: usize = 16 << 20;
@@ -25,7 +25,7 @@ pub struct CudaKeyCounter<'a> {
 impl<'a> CudaKeyCounter<'a> {
     pub fn new(device: &'a CudaDevice, input: SketchInput<'a>) -> Result<Self> {
         let (cells, ranges) = (cells_per_request(input.max_bin), max_ranges_per_request(input.max_bin));
-        let room = MAX_COUNT_BYTES.min(device.free_bytes()? / 2).min(device.host.free() as usize / 2);
+        let room = MAX_COUNT_BYTES.min(device.free_bytes()? / 2).min(device.host.free() as usize / 4);
         let requests =
             (room / (cells * size_of::<Cell>() + ranges * size_of::<KeyRange>())).clamp(1, input.features);
         let columns = 1 + usize::from(input.weights.is_some());
@@ -55,18 +55,9 @@ impl KeyCounter for CudaKeyCounter<'_> {
         self.range_starts.upload(&range_starts)?;
         self.cells.clear(cells.len())?;
 
-        let SketchInput { raw, weights, max_bin, .. } = self.input;
-        let runs = raw.chunks().iter().flat_map(|(first_row, chunk)| {
-            let (first_row, rows) = (*first_row, chunk.rows());
-            let weights = weights.map(|weights| Piece::from_f32(&weights[first_row..][..rows]));
-            requests.iter().enumerate().map(move |(tag, request)| Run {
-                tag,
-                first_row,
-                rows,
-                columns: [chunk.column(request.feature)].into_iter().chain(weights).collect(),
-            })
-        });
-        self.window.slide(runs, |filled| {
+        let SketchInput { raw, weights, max_bin, budget, .. } = self.input;
+        let features: Vec<usize> = requests.iter().map(|request| request.feature).collect();
+        let launch = |filled: Filled| {
             let args = CountKeysArgs {
                 window: filled.window,
                 range_starts: self.range_starts.input(),
@@ -76,6 +67,19 @@ impl KeyCounter for CudaKeyCounter<'_> {
                 is_weighted: weights.is_some().into(),
             };
             self.device.stream.launch([filled.strips, 1], args)
+        };
+        raw.scan(&features, budget, Phase::Sketch, |slabs| {
+            let runs = slabs.iter().flat_map(|&Slab { first_row, rows, ref columns }| {
+                let weights = weights.map(|weights| Piece::from_f32(&weights[first_row..][..rows]));
+                let with_weights = move |&piece| [piece].into_iter().chain(weights).collect();
+                columns.iter().map(with_weights).enumerate().map(move |(tag, columns)| Run {
+                    tag,
+                    first_row,
+                    rows,
+                    columns,
+                })
+            });
+            self.window.slide(runs, launch)
         })?;
         self.cells.download(cells)
     }

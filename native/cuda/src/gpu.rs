@@ -124,6 +124,11 @@ impl Gpu {
         self.multiprocessors
     }
 
+    /// Its free and its total bytes.
+    pub(crate) fn memory(&self) -> Result<(u64, u64)> {
+        self.call("report its memory", result::mem_get_info).map(|(free, total)| (free as u64, total as u64))
+    }
+
     pub(crate) fn kernel(&self, name: &str) -> sys::CUfunction {
         self.kernels[name]
     }

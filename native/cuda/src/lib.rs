@@ -14,8 +14,8 @@ mod window;
 use std::sync::Arc;
 
 use emberwood_data::sketch::{KeyCounter, SketchInput};
-use emberwood_data::{Budget, Result};
-use emberwood_train::{Device, Rows, RowsInput};
+use emberwood_data::{Budget, RawTable, Result};
+use emberwood_train::{Choices, Device, Footprint, Needs, Room, Rows, RowsInput, Shape, Sizing};
 
 pub use gpu::{Gpu, has_driver};
 pub use predict::CudaForest;
@@ -66,7 +66,41 @@ impl Device for CudaDevice {
         Ok(Box::new(count_keys::CudaKeyCounter::new(self, input)?))
     }
 
-    fn load(&self, input: RowsInput) -> Result<Box<dyn Rows>> {
-        Ok(Box::new(rows::CudaRows::load(self, input)?))
+    fn gpu_room(&self) -> Result<Option<Room>> {
+        let (free, total) = self.stream.gpu().memory()?;
+        let (free, total) =
+            if self.budget.free() < free { (self.budget.free(), self.budget.limit()) } else { (free, total) };
+        Ok(Some(Room { name: self.name().to_owned(), free, total }))
+    }
+
+    fn sizing(&self) -> &dyn Sizing {
+        &CudaSizing
+    }
+
+    fn load(&self, raw: &mut RawTable, input: RowsInput) -> Result<Box<dyn Rows>> {
+        raw.make_room(
+            input.choices.store_bytes() as u64 + 4 * raw.min_scan_bytes(input.cuts.len()),
+            &self.host,
+        )?;
+        Ok(Box::new(rows::CudaRows::load(self, raw, input)?))
+    }
+}
+
+pub struct CudaSizing;
+
+impl Sizing for CudaSizing {
+    fn footprint(&self, shape: &Shape, choices: &Choices) -> Footprint {
+        let gpu = vec![
+            ("bins", bin::Bins::device_bytes(&choices.layout)),
+            ("row state", shape.row_state_bytes()),
+            ("tree nodes", rows::CudaRows::node_bytes(shape)),
+            ("working histograms", search::Searcher::working_bytes(choices)),
+            ("kept histograms", choices.pool_bytes()),
+        ];
+        Footprint { host: Needs(vec![("bins", choices.store_bytes())]), gpu: Needs(gpu) }
+    }
+
+    fn useful_extra_builds(&self, shape: &Shape, choices: &Choices) -> usize {
+        search::Searcher::useful_batch(shape, choices) - 1
     }
 }

@@ -24,8 +24,7 @@ pub struct DeviceArray<T> {
 impl CudaDevice {
     /// The bytes that both the budget and the GPU still have.
     pub(crate) fn free_bytes(&self) -> Result<usize> {
-        let (free, _) = self.stream.gpu().call("report its memory", result::mem_get_info)?;
-        Ok(self.budget.free().min(free as u64) as usize)
+        Ok(self.budget.free().min(self.stream.gpu().memory()?.0) as usize)
     }
 
     /// The values start out unwritten.
@@ -46,7 +45,15 @@ impl CudaDevice {
         })?;
         let address = address.map_err(|(free, total)| {
             let (requested, free, total) = (bytes as u64, free as u64, total as u64);
-            OutOfMemory { device: self.name().to_owned(), phase, purpose, requested, free, total }
+            OutOfMemory {
+                device: self.name().to_owned(),
+                phase,
+                purpose,
+                requested,
+                free,
+                total,
+                details: String::new(),
+            }
         })?;
         Ok(DeviceArray { stream: self.stream.clone(), address, len, _lease: lease, _values: PhantomData })
     }

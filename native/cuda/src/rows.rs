@@ -2,13 +2,13 @@
 
 use std::sync::Arc;
 
-use emberwood_data::{Phase, Result};
+use emberwood_data::{Phase, RawTable, Result};
 use emberwood_formula::{Loss, Penalties};
 use emberwood_kernels::abi::{
     AddLeavesArgs, CoarseScales, Derivatives, FillScoresArgs, GradientsArgs, LeafSumsArgs, NormaliseArgs,
-    PackArgs, Routing,
+    PackArgs, RouteArgs, Routing,
 };
-use emberwood_train::{ExponentCounts, Job, PackedRoute, Rows, RowsInput, Scales, Split, Sums};
+use emberwood_train::{ExponentCounts, Found, Job, PackedRoute, Rows, RowsInput, Scales, Shape, Sums};
 
 use crate::CudaDevice;
 use crate::bin::Bins;
@@ -41,11 +41,16 @@ pub struct CudaRows {
 }
 
 impl CudaRows {
-    pub fn load(device: &CudaDevice, input: RowsInput) -> Result<CudaRows> {
-        let (rows, nodes, phase) = (input.layout.rows(), input.bounds.nodes, Phase::Setup);
+    /// What goes by a tree's nodes, here and in the searcher, and the exponent counts.
+    pub fn node_bytes(shape: &Shape) -> usize {
+        let per_node = size_of::<PackedRoute>() + size_of::<Sums>() + size_of::<f32>() + size_of::<u32>();
+        shape.bounds.nodes * per_node + size_of::<ExponentCounts>()
+    }
+
+    pub fn load(device: &CudaDevice, raw: &RawTable, input: RowsInput) -> Result<CudaRows> {
+        let (rows, nodes, phase) = (input.shape.rows, input.shape.bounds.nodes, Phase::Setup);
         // Binning comes first, so that the rounds can have the memory of its window.
-        let mut bins = Bins::allocate(device, input.layout)?;
-        bins.fill(device, input)?;
+        let bins = Bins::from_raw(device, raw, input)?;
         let loaded = CudaRows {
             stream: device.stream.clone(),
             rows,
@@ -55,7 +60,7 @@ impl CudaRows {
             weights: device.copy_of(input.weights.unwrap_or(&[]), phase, "weights")?,
             scores: device.allocate(rows * input.initial_scores.len(), phase, "scores")?,
             normalisers: device.allocate(
-                if input.loss == Loss::Softmax { rows } else { 0 },
+                if input.shape.has_normalisers { rows } else { 0 },
                 phase,
                 "softmax normalisers",
             )?,
@@ -67,7 +72,7 @@ impl CudaRows {
             routes: device.allocate(nodes, phase, "a tree's nodes")?,
             node_sums: device.allocate(nodes, phase, "a tree's nodes")?,
             node_values: device.allocate(nodes, phase, "a tree's nodes")?,
-            searcher: Searcher::new(device, &bins, rows, input.bounds)?,
+            searcher: Searcher::new(device, input.shape, input.choices)?,
             bins,
         };
         for (output, &score) in input.initial_scores.iter().enumerate() {
@@ -86,21 +91,27 @@ impl CudaRows {
         CoarseScales { gradient, hessian, salt: self.scales.salt, padding: 0 }
     }
 
+    /// With resident codes the next kernel routes the rows on its own way through them. Paged codes are
+    /// routed here, with a pass for each page that a split reads.
     fn routing(&mut self, routes: &[PackedRoute]) -> Result<Routing> {
-        self.routes.upload(routes)?;
-        Ok(Routing {
-            codes: self.bins.codes.input(),
-            routes: self.routes.input(),
-            nodes: self.nodes.output(),
-        })
+        let nodes = self.nodes.output();
+        if let Some(codes) = self.bins.resident_codes() {
+            self.routes.upload(routes)?;
+            return Ok(Routing { codes, routes: self.routes.input(), nodes });
+        }
+        self.bins.visit(&PackedRoute::pages(routes), |loaded| {
+            self.routes.upload(&PackedRoute::within_page(routes, loaded.index))?;
+            let routing = Routing { codes: loaded.codes, routes: self.routes.input(), nodes };
+            self.stream.launch_over_rows(
+                self.rows,
+                RouteArgs { routing, rows: self.rows as u32, ..RouteArgs::default() },
+            )
+        })?;
+        Ok(Routing { nodes, ..Routing::default() })
     }
 }
 
 impl Rows for CudaRows {
-    fn histogram_slots(&self) -> usize {
-        self.searcher.slots()
-    }
-
     fn normalise(&mut self) -> Result<()> {
         let args = NormaliseArgs {
             scores: self.scores.input(),
@@ -149,17 +160,16 @@ impl Rows for CudaRows {
         routes: &[PackedRoute],
         jobs: &[Job],
         penalties: Penalties<f64>,
-    ) -> Result<Vec<[Option<Split>; 2]>> {
+    ) -> Result<Vec<Found>> {
         let level = Level {
             routing: self.routing(routes)?,
             node_count: PackedRoute::nodes_reached(routes),
-            bins: &self.bins,
             packed: self.packed.input(),
             derivatives: self.derivatives(),
             scales: self.coarse_scales(),
             penalties,
         };
-        self.searcher.search(level, jobs)
+        self.searcher.search(level, &mut self.bins, jobs)
     }
 
     fn leaf_sums(&mut self, routes: &[PackedRoute], nodes: usize) -> Result<Vec<Sums>> {

@@ -16,6 +16,8 @@ pub enum Error {
     Model(String),
     #[error("{0}")]
     Device(String),
+    #[error("{0}")]
+    Disk(String),
     #[error(transparent)]
     OutOfMemory(#[from] OutOfMemory),
 }
@@ -30,7 +32,7 @@ impl From<FormatError> for Error {
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
 #[error(
     "out of memory on {device} during {phase}: {requested} bytes requested for {purpose}, \
-     but {free} of {total} bytes are free"
+     but {free} of {total} bytes are free{details}"
 )]
 pub struct OutOfMemory {
     pub device: String,
@@ -39,12 +41,16 @@ pub struct OutOfMemory {
     pub requested: u64,
     pub free: u64,
     pub total: u64,
+    /// Further lines of the message, each starting with a line break.
+    pub details: String,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Phase {
     Ingest,
     Sketch,
+    /// Checking, before anything is binned, that the smallest plan fits.
+    Planning,
     Binning,
     /// Reserving what the rounds need. The rounds themselves allocate nothing large.
     Setup,
@@ -56,6 +62,7 @@ impl fmt::Display for Phase {
         formatter.write_str(match self {
             Phase::Ingest => "ingest",
             Phase::Sketch => "sketch",
+            Phase::Planning => "planning",
             Phase::Binning => "binning",
             Phase::Setup => "setup",
             Phase::Prediction => "prediction",

@@ -7,7 +7,8 @@ use rayon::prelude::*;
 use crate::arrow::FeatureSource;
 use crate::error::{Error, Phase, Result};
 use crate::memory::Budget;
-use crate::raw::{ChunkWriter, RawChunk, RawTable};
+use crate::raw::{ChunkWriter, RawTable, StoredChunk};
+use crate::spill::Scratch;
 use crate::targets::{TargetCollector, Targets, Task};
 
 /// The most rows on one worker. Devices number rows in 32 bits.
@@ -42,13 +43,19 @@ pub struct Ingest {
 }
 
 impl Ingest {
-    pub fn new(task: Task, columns: Columns, missing: Option<f64>, budget: Budget) -> Ingest {
+    pub fn new(
+        task: Task,
+        columns: Columns,
+        missing: Option<f64>,
+        budget: Budget,
+        scratch: Scratch,
+    ) -> Ingest {
         Ingest {
             columns,
             missing,
             budget,
             features: None,
-            raw: RawTable::default(),
+            raw: RawTable::new(scratch),
             targets: TargetCollector::new(task),
         }
     }
@@ -72,6 +79,8 @@ impl Ingest {
         if batch.num_rows() == 0 {
             return Ok(());
         }
+        // Labels and other fits also grow, so raw values give way to keep room for decoding.
+        self.raw.make_room(self.budget.limit() / 3, &self.budget)?;
         let source = FeatureSource::new(batch, features)?;
         let first_seen = if self.features.is_none() { self.describe(&source)? } else { None };
         let mut chunks = Vec::new();
@@ -86,7 +95,7 @@ impl Ingest {
         Ok(())
     }
 
-    pub fn finish(self) -> Result<TrainingData> {
+    pub fn finish(mut self) -> Result<TrainingData> {
         if self.targets.rows() == 0 {
             return Err(Error::Data(
                 "there are no rows to train on; check the input and its filters".to_owned(),
@@ -97,6 +106,7 @@ impl Ingest {
                 "the features column is null in every row, so there is nothing to learn from".to_owned(),
             )
         })?;
+        self.raw.make_room(self.targets.finished_bytes(), &self.budget)?;
         Ok(TrainingData { features, raw: self.raw, targets: self.targets.finish(&self.budget)? })
     }
 
@@ -117,26 +127,32 @@ impl Ingest {
         Ok(Some(source.describe(width, names)))
     }
 
-    fn decode(&self, source: &FeatureSource, rows: usize, width: usize) -> Result<Vec<RawChunk>> {
+    fn decode(&self, source: &FeatureSource, rows: usize, width: usize) -> Result<Vec<StoredChunk>> {
         let wanted: Vec<usize> = (0..width).collect();
-        let chunk_rows = FeatureSource::chunk_rows(width).min(rows);
+        let chunk_rows =
+            FeatureSource::chunk_rows(width, &self.budget, rayon::current_num_threads()).min(rows);
         let starts: Vec<usize> = (0..rows).step_by(chunk_rows).collect();
         let shares = starts.par_chunks(starts.len().div_ceil(rayon::current_num_threads())).map(|starts| {
             let mut decoder =
                 source.decoder(&wanted, width, self.missing, chunk_rows, &self.budget, Phase::Ingest)?;
-            starts.iter().map(|&start| decoder.decode(start..rows.min(start + chunk_rows))).collect()
+            starts
+                .iter()
+                .map(|&start| {
+                    self.raw.store(decoder.decode(start..rows.min(start + chunk_rows))?, &self.budget)
+                })
+                .collect()
         });
         Ok(shares.collect::<Result<Vec<Vec<_>>>>()?.into_iter().flatten().collect())
     }
 
     /// Chunks for the null rows that came before the width was known.
-    fn missing_rows(&self, rows: usize, width: usize) -> Result<Vec<RawChunk>> {
-        let chunk_rows = FeatureSource::chunk_rows(width);
+    fn missing_rows(&self, rows: usize, width: usize) -> Result<Vec<StoredChunk>> {
+        let chunk_rows = FeatureSource::chunk_rows(width, &self.budget, rayon::current_num_threads());
         let chunks = (0..rows).step_by(chunk_rows).map(|start| {
             let column = vec![f64::NAN; chunk_rows.min(rows - start)];
             let mut writer = ChunkWriter::new(column.len() * width, &self.budget, Phase::Ingest)?;
             (0..width).for_each(|_| writer.add_column(&column));
-            writer.finish(column.len(), &self.budget, Phase::Ingest)
+            self.raw.store(writer.finish(column.len(), &self.budget, Phase::Ingest)?, &self.budget)
         });
         chunks.collect()
     }

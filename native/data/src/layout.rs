@@ -3,11 +3,12 @@
 //! Features are sorted by their number of bins and taken eight at a time, as a group whose codes are
 //! 4, 8 or 16 bits wide. Groups are packed into tiles of up to 32 bytes a row. A tile's rows follow
 //! each other in memory, so a row of a tile costs one cache line or one GPU sector.
+//!
+//! A page is a run of tiles, with all their rows, that is on a device at one time. Paging by feature
+//! means that a page's histograms are complete when it has been read once.
 
 use std::cmp::Reverse;
 use std::ops::Range;
-
-use crate::cuts::Cuts;
 
 /// Features in a group.
 pub const LANES: usize = 8;
@@ -39,15 +40,25 @@ pub struct Tile {
     pub groups: Range<usize>,
     /// Words in a row.
     pub stride: usize,
-    /// Words in a row of all earlier tiles.
-    pub words_before: usize,
+    pub page: usize,
+    /// Its words in its page. They start on a cache line, and [`TILE_WORDS`] can be read at any row.
+    pub words: Range<usize>,
     /// Its groups' part of a node's histogram.
     pub bins: Range<usize>,
 }
 
-/// A feature's code in row `r` is `(words[first_word + r * stride] >> shift) & mask`.
+#[derive(Clone, Debug, Default)]
+pub struct Page {
+    pub tiles: Range<usize>,
+    pub groups: Range<usize>,
+    pub bins: Range<usize>,
+    pub words: usize,
+}
+
+/// A feature's code in row `r` is `(words[first_word + r * stride] >> shift) & mask`, in its page's words.
 #[derive(Clone, Copy, Debug)]
 pub struct CodePosition {
+    pub page: usize,
     pub first_word: usize,
     pub stride: usize,
     pub shift: u32,
@@ -59,37 +70,60 @@ pub struct BinLayout {
     rows: usize,
     groups: Vec<Group>,
     tiles: Vec<Tile>,
+    pages: Vec<Page>,
     /// Each feature's group times [`LANES`], plus its lane.
     places: Vec<usize>,
 }
 
 impl BinLayout {
-    pub fn new(cuts: &[Cuts], rows: usize) -> BinLayout {
-        let mut order: Vec<usize> = (0..cuts.len()).collect();
-        order.sort_by_key(|&feature| Reverse(cuts[feature].bins()));
-        let mut places = vec![0; cuts.len()];
+    /// Lays out features with these numbers of bins. A tile has at least one group and a page one tile,
+    /// whatever the limits on words in a tile's row and in a page.
+    pub fn new(feature_bins: &[usize], rows: usize, max_stride: usize, max_page_words: usize) -> BinLayout {
+        let mut order: Vec<usize> = (0..feature_bins.len()).collect();
+        order.sort_by_key(|&feature| Reverse(feature_bins[feature]));
+        let mut places = vec![0; feature_bins.len()];
         order.iter().enumerate().for_each(|(place, &feature)| places[feature] = place);
 
-        let mut groups = Vec::new();
-        let mut tiles = vec![Tile { groups: 0..0, stride: 0, words_before: 0, bins: 0..0 }];
-        for features in order.chunks(LANES) {
-            let bins = cuts[features[0]].bins();
+        let (mut groups, mut tiles, mut first_bin): (Vec<Group>, Vec<Tile>, _) = (Vec::new(), Vec::new(), 0);
+        for (index, features) in order.chunks(LANES).enumerate() {
+            let bins = feature_bins[features[0]];
             let bits = [4, 8].into_iter().find(|bits| bins <= 1 << bits).unwrap_or(16);
-            let mut group = Group { features: features.to_vec(), bits, bins, tile: 0, word: 0, first_bin: 0 };
-            let last = tiles[tiles.len() - 1].clone();
-            if last.stride + group.words() > TILE_WORDS {
-                let (groups, bins) = (last.groups.end..last.groups.end, last.bins.end..last.bins.end);
-                tiles.push(Tile { groups, stride: 0, words_before: last.words_before + last.stride, bins });
+            let mut group = Group { features: features.to_vec(), bits, bins, tile: 0, word: 0, first_bin };
+            if tiles.last().is_none_or(|tile| tile.stride + group.words() > max_stride.min(TILE_WORDS)) {
+                tiles.push(Tile {
+                    groups: index..index,
+                    stride: 0,
+                    page: 0,
+                    words: 0..0,
+                    bins: first_bin..first_bin,
+                });
             }
             group.tile = tiles.len() - 1;
             let tile = &mut tiles[group.tile];
-            (group.word, group.first_bin) = (tile.stride, tile.bins.end);
-            tile.groups.end += 1;
-            tile.stride += group.words();
-            tile.bins.end += bins;
+            (group.word, first_bin) = (tile.stride, first_bin + bins);
+            (tile.groups.end, tile.stride, tile.bins.end) =
+                (index + 1, tile.stride + group.words(), first_bin);
             groups.push(group);
         }
-        BinLayout { rows, groups, tiles, places }
+
+        let mut pages: Vec<Page> = Vec::new();
+        for (index, tile) in tiles.iter_mut().enumerate() {
+            let words = tile.stride * (rows + TILE_WORDS).next_multiple_of(16);
+            if pages.last().is_none_or(|page| page.words + words > max_page_words) {
+                pages.push(Page {
+                    tiles: index..index,
+                    groups: tile.groups.clone(),
+                    bins: tile.bins.clone(),
+                    words: 0,
+                });
+            }
+            tile.page = pages.len() - 1;
+            let page = &mut pages[tile.page];
+            tile.words = page.words..page.words + words;
+            (page.tiles.end, page.groups.end, page.bins.end, page.words) =
+                (index + 1, tile.groups.end, tile.bins.end, tile.words.end);
+        }
+        BinLayout { rows, groups, tiles, pages, places }
     }
 
     pub fn rows(&self) -> usize {
@@ -104,19 +138,27 @@ impl BinLayout {
         &self.tiles
     }
 
+    pub fn pages(&self) -> &[Page] {
+        &self.pages
+    }
+
     pub fn groups_of(&self, tile: &Tile) -> &[Group] {
         &self.groups[tile.groups.clone()]
     }
 
-    /// The words of a tile. It starts on a cache line, and a full [`TILE_WORDS`] can be read at any row.
-    pub fn tile_words(&self, tile: &Tile) -> Range<usize> {
-        let padded_rows = (self.rows + TILE_WORDS).next_multiple_of(16);
-        tile.words_before * padded_rows..(tile.words_before + tile.stride) * padded_rows
+    /// A page's features, lane by lane. Only the very last group can have empty lanes.
+    pub fn features_of(&self, page: &Page) -> Vec<usize> {
+        self.groups[page.groups.clone()].iter().flat_map(|group| group.features.iter().copied()).collect()
     }
 
-    /// The words of all tiles.
+    /// The words of all pages.
     pub fn words(&self) -> usize {
-        self.tiles.last().map_or(0, |tile| self.tile_words(tile).end)
+        self.pages.iter().map(|page| page.words).sum()
+    }
+
+    /// The most that any page has of something.
+    pub fn max_of_pages(&self, measure: impl Fn(&Page) -> usize) -> usize {
+        self.pages.iter().map(measure).max().unwrap_or(0)
     }
 
     /// Bins in a node's histogram. Each has a gradient sum and a hessian sum for every lane.
@@ -132,7 +174,8 @@ impl BinLayout {
         let (group, lane) = (&self.groups[self.places[feature] / LANES], self.places[feature] % LANES);
         let (tile, bit) = (&self.tiles[group.tile], lane * group.bits);
         CodePosition {
-            first_word: self.tile_words(tile).start + group.word + bit / 32,
+            page: tile.page,
+            first_word: tile.words.start + group.word + bit / 32,
             stride: tile.stride,
             shift: (bit % 32) as u32,
             mask: (1 << group.bits) - 1,

@@ -15,6 +15,12 @@ const MAPPED_BYTES: usize = 64 << 10;
 
 const HOST: &str = "host";
 
+/// An automatic budget leaves a fifth of the free memory to the JVM, to small allocations and to neighbours.
+const HEADROOM_SHARE: f64 = 0.8;
+
+/// The ledger: host bytes leased by all fits and predictors in this process.
+static HOST_LEASED: AtomicU64 = AtomicU64::new(0);
+
 /// A limit on the bytes held in one kind of memory. Clones share the count.
 #[derive(Clone)]
 pub struct Budget(Arc<Account>);
@@ -22,22 +28,56 @@ pub struct Budget(Arc<Account>);
 struct Account {
     device: String,
     limit: u64,
+    /// The count that the limit applies to, if it is shared with others.
+    shared: Option<&'static AtomicU64>,
     used: AtomicU64,
     peak: AtomicU64,
 }
 
-impl Budget {
-    pub fn new(device: &str, limit: u64) -> Budget {
-        Budget(Arc::new(Account { device: device.to_owned(), limit, used: 0.into(), peak: 0.into() }))
+impl Account {
+    fn limited(&self) -> &AtomicU64 {
+        self.shared.unwrap_or(&self.used)
     }
 
-    /// A host budget. Without a limit it is what the machine and the container have free now.
-    pub fn host(limit: Option<u64>) -> Budget {
-        Budget::new(HOST, limit.unwrap_or_else(host_headroom))
+    /// The counts that a lease is part of, besides the limited one.
+    fn others(&self) -> impl Iterator<Item = &AtomicU64> {
+        let ledger = (self.device == HOST).then_some(&HOST_LEASED);
+        if self.shared.is_some() { Some(&self.used) } else { ledger }.into_iter()
+    }
+}
+
+impl Budget {
+    pub fn new(device: &str, limit: u64) -> Budget {
+        Budget::with_account(device, limit, None)
+    }
+
+    fn with_account(device: &str, limit: u64, shared: Option<&'static AtomicU64>) -> Budget {
+        Budget(Arc::new(Account { device: device.to_owned(), limit, shared, used: 0.into(), peak: 0.into() }))
+    }
+
+    /// A host budget for one fit or predictor alone.
+    pub fn host(limit: u64) -> Budget {
+        Budget::new(HOST, limit)
+    }
+
+    /// A host budget that everything in this process draws on, so concurrent fits cannot each claim it all.
+    /// It is most of what the machine and the container have free, and at most `allowance`.
+    pub fn shared_host(allowance: Option<u64>) -> Budget {
+        let headroom = ((host_headroom() + HOST_LEASED.load(Relaxed)) as f64 * HEADROOM_SHARE) as u64;
+        Budget::with_account(HOST, headroom.min(allowance.unwrap_or(u64::MAX)), Some(&HOST_LEASED))
+    }
+
+    pub fn limit(&self) -> u64 {
+        self.0.limit
     }
 
     pub fn free(&self) -> u64 {
-        self.0.limit - self.0.used.load(Relaxed)
+        self.0.limit.saturating_sub(self.0.limited().load(Relaxed))
+    }
+
+    /// What this budget's own leases hold.
+    pub fn used(&self) -> u64 {
+        self.0.used.load(Relaxed)
     }
 
     pub fn peak(&self) -> u64 {
@@ -46,31 +86,40 @@ impl Budget {
 
     /// Counts `bytes` as held until the lease is dropped.
     pub fn lease(&self, bytes: usize, phase: Phase, purpose: &'static str) -> Result<Lease> {
-        let (account, bytes) = (&self.0, bytes as u64);
-        let grown = |used: u64| used.checked_add(bytes).filter(|&total| total <= account.limit);
-        match account.used.fetch_update(Relaxed, Relaxed, grown) {
-            Ok(used) => {
-                account.peak.fetch_max(used + bytes, Relaxed);
-                Ok(Lease { budget: self.clone(), bytes })
-            }
-            Err(used) => Err(OutOfMemory {
-                device: account.device.clone(),
+        let (account, requested) = (&self.0, bytes as u64);
+        let grown =
+            |used: u64| used.checked_add(requested).filter(|&total| total <= account.limit || requested == 0);
+        if let Err(used) = account.limited().fetch_update(Relaxed, Relaxed, grown) {
+            let (device, free, total) =
+                (account.device.clone(), account.limit.saturating_sub(used), account.limit);
+            return Err(OutOfMemory {
+                device,
                 phase,
                 purpose,
-                requested: bytes,
-                free: account.limit - used,
-                total: account.limit,
+                requested,
+                free,
+                total,
+                details: String::new(),
             }
-            .into()),
+            .into());
         }
+        account.others().for_each(|count| _ = count.fetch_add(requested, Relaxed));
+        account.peak.fetch_max(self.used(), Relaxed);
+        Ok(Lease { budget: self.clone(), bytes: requested })
+    }
+
+    pub fn copy_of<T: Pod>(&self, values: &[T], phase: Phase, purpose: &'static str) -> Result<Buffer<T>> {
+        let mut copy = self.zeroed(values.len(), phase, purpose)?;
+        copy.copy_from_slice(values);
+        Ok(copy)
     }
 
     /// Allocates `len` zeroed values in host memory, aligned to a cache line.
     pub fn zeroed<T: Pod>(&self, len: usize, phase: Phase, purpose: &'static str) -> Result<Buffer<T>> {
         let bytes = len.saturating_mul(size_of::<T>());
         let lease = self.lease(bytes, phase, purpose)?;
-        let storage =
-            Storage::zeroed(bytes).ok_or_else(|| OutOfMemory::from_system(phase, purpose, bytes as u64))?;
+        let storage = Storage::zeroed(bytes, phase == Phase::Setup)
+            .ok_or_else(|| OutOfMemory::from_system(phase, purpose, bytes as u64))?;
         Ok(Buffer { storage, bytes, _lease: lease, _values: PhantomData })
     }
 }
@@ -80,7 +129,15 @@ impl OutOfMemory {
     pub fn from_system(phase: Phase, purpose: &'static str, requested: u64) -> OutOfMemory {
         let system = system_memory();
         let (free, total) = (system.available_memory(), system.total_memory());
-        OutOfMemory { device: HOST.to_owned(), phase, purpose, requested, free, total }
+        OutOfMemory {
+            device: HOST.to_owned(),
+            phase,
+            purpose,
+            requested,
+            free,
+            total,
+            details: String::new(),
+        }
     }
 }
 
@@ -104,7 +161,11 @@ pub struct Lease {
 
 impl Drop for Lease {
     fn drop(&mut self) {
-        self.budget.0.used.fetch_sub(self.bytes, Relaxed);
+        let account = &self.budget.0;
+        account
+            .others()
+            .chain([account.limited()])
+            .for_each(|count| _ = count.fetch_sub(self.bytes, Relaxed));
     }
 }
 
@@ -118,16 +179,20 @@ enum Storage {
 }
 
 impl Storage {
-    fn zeroed(bytes: usize) -> Option<Storage> {
+    /// With `commit`, the system hands over the pages now rather than on their first use.
+    fn zeroed(bytes: usize, commit: bool) -> Option<Storage> {
         if bytes < MAPPED_BYTES {
             return bytemuck::try_zeroed_slice_box(bytes.div_ceil(size_of::<CacheLine>()))
                 .ok()
                 .map(Storage::Heap);
         }
-        let map = MmapMut::map_anon(bytes).ok()?;
+        let mut map = MmapMut::map_anon(bytes).ok()?;
         // Rows are read at random, so huge pages save many TLB misses. It is only a hint.
         #[cfg(target_os = "linux")]
         let _ = map.advise(memmap2::Advice::HugePage);
+        if commit {
+            map.iter_mut().step_by(4096).for_each(|byte| *byte = std::hint::black_box(0));
+        }
         Some(Storage::Mapped(map))
     }
 }
@@ -171,7 +236,7 @@ mod tests {
 
     #[test]
     fn a_refusal_has_the_figures_and_a_drop_frees_the_bytes() {
-        let budget = Budget::host(Some(1000));
+        let budget = Budget::host(1000);
         let held = budget.zeroed::<u32>(150, Phase::Ingest, "first").unwrap();
         let Err(Error::OutOfMemory(refusal)) = budget.zeroed::<u64>(100, Phase::Binning, "second") else {
             panic!("800 bytes do not fit in 400");
@@ -187,7 +252,7 @@ mod tests {
 
     #[test]
     fn a_refusal_by_the_system_is_an_error_too() {
-        let budget = Budget::host(Some(u64::MAX));
+        let budget = Budget::new("anything", u64::MAX);
         let Err(Error::OutOfMemory(refusal)) = budget.zeroed::<u8>(1 << 60, Phase::Setup, "too much") else {
             panic!("no machine maps an exabyte");
         };

@@ -5,7 +5,7 @@ use emberwood_cpu::{CpuDevice, Instructions};
 use emberwood_cuda::CudaDevice;
 use emberwood_data::{Budget, Columns, Ingest, Result, Task};
 use emberwood_model::Model;
-use emberwood_train::{Booster, Params, Setup};
+use emberwood_train::{Booster, Device, Params, Plan, Setup};
 use rayon::ThreadPool;
 
 use crate::gpu::try_gpu;
@@ -23,8 +23,8 @@ pub struct Fit {
 impl Fit {
     pub fn new(params: Params, task: Task, columns: Columns, placement: Placement) -> Result<Fit> {
         Setup::check_task(&params, task)?;
-        let budget = Budget::host(params.memory_budget);
-        let ingest = Ingest::new(task, columns, params.missing, budget.clone());
+        let budget = placement.host_budget(&params);
+        let ingest = Ingest::new(task, columns, params.missing, budget.clone(), placement.scratch.clone());
         Ok(Fit { threads: thread_pool(placement.threads(&params))?, params, placement, budget, ingest })
     }
 
@@ -33,27 +33,34 @@ impl Fit {
         self.threads.install(|| self.ingest.push(batch))
     }
 
+    /// The host memory that the fit holds now.
+    pub fn host_bytes(&self) -> u64 {
+        self.budget.used()
+    }
+
     /// Picks the device, sketches and bins the rows, and reserves what the rounds need.
     pub fn prepare(self) -> Result<Training> {
         let Fit { params, placement, budget, threads, ingest } = self;
-        let data = ingest.finish()?;
-        let on_gpu = try_gpu(&params, placement, &budget, |device| {
-            Ok((threads.install(|| Booster::new(&device, &data, &params, &budget))?, Some(device)))
-        })?;
-        let (booster, gpu) = match on_gpu {
-            Some(prepared) => prepared,
-            None => {
-                let device = CpuDevice { budget: budget.clone(), instructions: Instructions::detect() };
-                (threads.install(|| Booster::new(&device, &data, &params, &budget))?, None)
-            }
-        };
+        let mut data = ingest.finish()?;
         let (rows, features, thread_count) =
             (data.raw.rows(), data.features.len(), threads.current_num_threads());
+        let mut start = |device: &(dyn Device + Sync)| {
+            threads.install(|| Booster::new(device, &mut data, &params, &budget, &placement.scratch))
+        };
+        let (booster, gpu) = match try_gpu(&params, &placement, &budget, |device| {
+            Ok((start(&device)?, Some(device)))
+        })? {
+            Some(on_gpu) => on_gpu,
+            None => {
+                (start(&CpuDevice { budget: budget.clone(), instructions: Instructions::detect() })?, None)
+            }
+        };
         let training = Training { booster, gpu, budget, threads };
         log::info!(
             "training on {}: {rows} rows, {features} features, {thread_count} threads",
             training.device_name()
         );
+        log::info!("{}", training.plan());
         Ok(training)
     }
 }
@@ -78,6 +85,15 @@ impl Training {
     /// `cpu`, or the GPU's number and name.
     pub fn device_name(&self) -> &str {
         self.gpu.as_ref().map_or("cpu", CudaDevice::name)
+    }
+
+    pub fn plan(&self) -> &Plan {
+        self.booster.plan()
+    }
+
+    /// The host memory that the fit holds now.
+    pub fn host_bytes(&self) -> u64 {
+        self.budget.used()
     }
 
     /// The most host memory that the fit has held at one time.

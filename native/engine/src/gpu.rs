@@ -46,14 +46,14 @@ fn checked_gpu(ordinal: usize) -> Result<Arc<Gpu>> {
 }
 
 /// Opens and checks the GPU that `params` allow, if any, so that the first fit does not wait for that.
-pub fn warm_up(params: &Params, placement: Placement) -> Result<()> {
-    try_gpu(params, placement, &Budget::host(params.memory_budget), |_| Ok(())).map(drop)
+pub fn warm_up(params: &Params, placement: &Placement) -> Result<()> {
+    try_gpu(params, placement, &placement.host_budget(params), |_| Ok(())).map(drop)
 }
 
 /// Tries `start` on a GPU if the parameters allow one. None means that the CPU should do the work.
 pub(crate) fn try_gpu<T>(
     params: &Params,
-    placement: Placement,
+    placement: &Placement,
     host: &Budget,
     start: impl FnOnce(CudaDevice) -> Result<T>,
 ) -> Result<Option<T>> {

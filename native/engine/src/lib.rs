@@ -3,15 +3,17 @@
 //! Push batches into a [`Fit`], [`Fit::prepare`] it, call [`Training::boost_round`] until it is done,
 //! and score the model with a [`Predictor`].
 
+mod estimate;
 mod fit;
 mod gpu;
 mod placement;
 mod predictor;
 mod self_check;
 
-pub use emberwood_data::{Columns, Error, OutOfMemory, Phase, Result, Task};
+pub use emberwood_data::{Columns, Error, OutOfMemory, Phase, Result, Scratch, Task};
 pub use emberwood_model::{Classes, Feature, FeatureKind, FormatError, Header, Model, Objective};
-pub use emberwood_train::{DeviceChoice, Params, params};
+pub use emberwood_train::{DeviceChoice, Params, Plan, Residence, params};
+pub use estimate::{TableSize, estimate};
 pub use fit::{Fit, Training};
 pub use gpu::warm_up;
 pub use placement::Placement;

@@ -29,9 +29,9 @@ pub struct Predictor {
 impl Predictor {
     /// Of the parameters it uses the device, the threads and the budgets.
     pub fn new(model: Arc<Model>, params: &Params, placement: Placement) -> Result<Predictor> {
-        let (forest, budget) = (Forest::new(&model), Budget::host(params.memory_budget));
+        let (forest, budget) = (Forest::new(&model), placement.host_budget(params));
         let on_gpu =
-            try_gpu(params, placement, &budget, |device| CudaForest::new(device, &forest))?.map(Mutex::new);
+            try_gpu(params, &placement, &budget, |device| CudaForest::new(device, &forest))?.map(Mutex::new);
         let threads =
             Some(placement.threads(params)).filter(|&threads| threads > 1).map(thread_pool).transpose()?;
         Ok(Predictor { model, forest, on_gpu, budget, threads })
@@ -59,7 +59,10 @@ impl Predictor {
 
     fn score(&self, source: &FeatureSource, first_row: usize, margins: &mut [f64]) -> Result<()> {
         let (header, outputs, wanted) = (self.model.header(), self.model.outputs(), self.forest.features());
-        let chunk_rows = FeatureSource::chunk_rows(wanted.len()).min(margins.len() / outputs).max(1);
+        let threads = self.threads.as_ref().map_or(1, ThreadPool::current_num_threads);
+        let chunk_rows = FeatureSource::chunk_rows(wanted.len(), &self.budget, threads)
+            .min(margins.len() / outputs)
+            .max(1);
         let mut decoder = source.decoder(
             wanted,
             header.features.len(),

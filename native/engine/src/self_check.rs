@@ -5,7 +5,7 @@ use std::sync::Arc;
 use arrow_array::{ArrayRef, Float64Array, RecordBatch};
 use emberwood_cpu::{CpuDevice, Instructions};
 use emberwood_cuda::{CudaDevice, CudaForest, Gpu};
-use emberwood_data::{Budget, Columns, Error, FeatureSource, Ingest, Phase, Result, Task, TrainingData};
+use emberwood_data::{Budget, Columns, Error, FeatureSource, Ingest, Phase, Result, Scratch, Task};
 use emberwood_model::{Forest, Model};
 use emberwood_train::{Booster, Device, Params};
 
@@ -16,17 +16,12 @@ const FEATURES: [usize; 3] = [0, 1, 2];
 
 /// One round on three classes, with missing values, runs every kernel and both exp and log.
 pub(crate) fn run(gpu: &Arc<Gpu>) -> Result<()> {
-    let (batch, budget) = (sample(), Budget::host(Some(u64::MAX)));
-    let columns =
-        Columns { features: FEATURES.to_vec(), label: FEATURES.len(), weight: None, slot_names: Vec::new() };
+    let (batch, budget) = (sample(), Budget::host(u64::MAX));
     let cpu = CpuDevice { budget: budget.clone(), instructions: Instructions::detect() };
     let cuda = CudaDevice::new(gpu.clone(), None, budget.clone())?;
     let agree = thread_pool(1)?.install(|| -> Result<bool> {
-        let mut ingest = Ingest::new(Task::Classification, columns, None, budget.clone());
-        ingest.push(&batch)?;
-        let data = ingest.finish()?;
-        let model = train(&cpu, &data, &budget)?;
-        if train(&cuda, &data, &budget)?.to_bytes() != model.to_bytes() {
+        let model = train(&cpu, &batch, &budget)?;
+        if train(&cuda, &batch, &budget)?.to_bytes() != model.to_bytes() {
             return Ok(false);
         }
         let (forest, source) = (Forest::new(&model), FeatureSource::new(&batch, &FEATURES)?);
@@ -47,9 +42,13 @@ pub(crate) fn run(gpu: &Arc<Gpu>) -> Result<()> {
     )))
 }
 
-fn train(device: &dyn Device, data: &TrainingData, budget: &Budget) -> Result<Model> {
+fn train(device: &dyn Device, batch: &RecordBatch, budget: &Budget) -> Result<Model> {
+    let columns =
+        Columns { features: FEATURES.to_vec(), label: FEATURES.len(), weight: None, slot_names: Vec::new() };
+    let mut ingest = Ingest::new(Task::Classification, columns, None, budget.clone(), Scratch::default());
+    ingest.push(batch)?;
     let params = Params::parse([("maxDepth", "3"), ("maxBin", "32"), ("regAlpha", "0.1")])?;
-    let mut booster = Booster::new(device, data, &params, budget)?;
+    let mut booster = Booster::new(device, &mut ingest.finish()?, &params, budget, &Scratch::default())?;
     booster.boost_round()?;
     Ok(booster.into_model())
 }

@@ -42,12 +42,11 @@ fn a_full_gpu_fails_cuda_with_the_drivers_figures_and_sends_auto_to_the_cpu() {
     let refusal = out_of_memory("device=cuda", 300_000);
     assert_eq!(
         (refusal.device.as_str(), refusal.phase, refusal.purpose),
-        ("cuda:0 (Emberwood CUDA simulator)", Phase::Binning, "bin codes")
+        ("cuda:0 (Emberwood CUDA simulator)", Phase::Planning, "the smallest plan")
     );
-    assert_eq!(
-        [refusal.requested, refusal.free, refusal.total],
-        [300_016 * 8, CAPACITY as u64, CAPACITY as u64]
-    );
+    assert_eq!([refusal.free, refusal.total], [CAPACITY as u64; 2]);
+    // Each row has 8 bytes of codes and 32 of state, and the rest is one histogram and a tree's nodes.
+    assert!((300_000 * 40..300_000 * 40 + 50_000).contains(&refusal.requested), "{refusal}");
     assert_eq!(sim.live_bytes(), 0);
 
     assert_eq!(prepare(Regression, "device=auto", &[sample(300_000)]).unwrap().device_name(), "cpu");

@@ -209,7 +209,8 @@ fn a_refused_batch_loses_nothing() {
     let good = plain();
     let mut bad = good.columns().to_vec();
     bad[3] = doubles((0..ROWS).map(|row| if row == 200 { f64::NAN } else { 1.0 }));
-    let mut fit_in_progress = Fit::new(params("numRounds=3"), Regression, columns(&good), PLACEMENT).unwrap();
+    let mut fit_in_progress =
+        Fit::new(params("numRounds=3"), Regression, columns(&good), placement()).unwrap();
     fit_in_progress.push(&good.slice(0, 100)).unwrap();
     fit_in_progress.push(&RecordBatch::try_new(good.schema(), bad).unwrap()).unwrap_err();
     fit_in_progress.push(&good.slice(100, ROWS - 100)).unwrap();

@@ -1,6 +1,6 @@
 //! Java values to Rust and back.
 
-use emberwood::Placement;
+use emberwood::{Placement, Scratch};
 use jni::errors::Result;
 use jni::objects::{JDoubleArray, JIntArray, JObject, JObjectArray, JString};
 use jni::signature::MethodSignature;
@@ -56,9 +56,14 @@ pub fn new_doubles<'local>(env: &mut Env<'local>, values: &[f64]) -> Result<JDou
 
 /// Reads an `emberwood.core.Placement`, giving the worker's name too.
 pub fn read_placement(env: &mut Env, placement: &JObject) -> Result<(String, Placement)> {
-    let worker = env.get_field(placement, jni_str!("worker"), jni_sig!(JString))?.l()?;
-    let worker = env.cast_local::<JString>(worker)?.try_to_string(env)?;
-    let cores = env.get_field(placement, jni_str!("cores"), jni_sig!(jint))?.i()?;
-    let gpu = env.get_field(placement, jni_str!("gpu"), jni_sig!(jint))?.i()?;
-    Ok((worker, Placement { cores: cores as usize, gpu: usize::try_from(gpu).ok() }))
+    let mut text = |name| {
+        let field = env.get_field(placement, name, jni_sig!(JString))?.l()?;
+        env.cast_local::<JString>(field)?.try_to_string(env)
+    };
+    let (worker, folder) = (text(jni_str!("worker"))?, text(jni_str!("spillFolder"))?.into());
+    let cores = env.get_field(placement, jni_str!("cores"), jni_sig!(jint))?.i()? as usize;
+    let gpu = env.get_field(placement, jni_str!("gpu"), jni_sig!(jint))?.i()?.try_into().ok();
+    let memory = env.get_field(placement, jni_str!("memory"), jni_sig!(jlong))?.j()?.try_into().ok();
+    let encrypt = env.get_field(placement, jni_str!("encryptsSpills"), jni_sig!(jboolean))?.z()?;
+    Ok((worker, Placement { cores, gpu, memory, scratch: Scratch { folder, encrypt } }))
 }

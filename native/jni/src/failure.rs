@@ -38,6 +38,7 @@ impl Failure {
                     Error::Data(_) => plain(env, jni_str!("emberwood/core/DataException"), &message),
                     Error::Model(_) => plain(env, jni_str!("emberwood/core/ModelException"), &message),
                     Error::Device(_) => plain(env, jni_str!("emberwood/core/DeviceException"), &message),
+                    Error::Disk(_) => plain(env, jni_str!("emberwood/core/DiskException"), &message),
                     Error::OutOfMemory(details) => out_of_memory(env, &message, &worker, &details),
                 }
             }

@@ -1,7 +1,7 @@
 //! The boosting loop.
 
 use emberwood_data::sketch::{self, SketchInput};
-use emberwood_data::{BinLayout, Budget, Cuts, Result, TrainingData};
+use emberwood_data::{Budget, Cuts, Lease, Phase, Result, Scratch, TrainingData};
 use emberwood_formula::Loss;
 use emberwood_model::{Header, Model, Tree};
 
@@ -9,6 +9,7 @@ use crate::device::{Device, Rows, RowsInput, TreeBounds};
 use crate::grow::Grower;
 use crate::objective::Setup;
 use crate::params::Params;
+use crate::plan::{Choices, Plan, Room, Shape};
 use crate::scales::{Scales, diverged};
 
 pub struct Booster {
@@ -16,34 +17,66 @@ pub struct Booster {
     header: Header,
     loss: Loss,
     cuts: Vec<Cuts>,
-    layout: BinLayout,
+    _cuts_lease: Lease,
+    plan: Plan,
     rows: Box<dyn Rows>,
     trees: Vec<Tree>,
 }
 
 impl Booster {
-    /// Sketches and bins the data on `device`. The booster does not need the raw values afterwards.
+    /// Sketches the data, plans the memory and bins on `device`. `host` is the data's own budget.
     pub fn new(
         device: &dyn Device,
-        data: &TrainingData,
+        data: &mut TrainingData,
         params: &Params,
-        budget: &Budget,
+        host: &Budget,
+        scratch: &Scratch,
     ) -> Result<Booster> {
         let Setup { header, loss, initial_scores } =
             Setup::new(params, data.features.clone(), &data.targets)?;
-        let cuts = find_cuts(device, data, params.max_bin, budget)?;
-        let layout = BinLayout::new(&cuts, data.raw.rows());
-        let rows = device.load(RowsInput {
-            raw: &data.raw,
+        let cuts = find_cuts(device, data, params.max_bin, host)?;
+        let TrainingData { raw, targets, .. } = data;
+        let shape = Shape {
+            rows: raw.rows(),
+            feature_bins: cuts.iter().map(Cuts::bins).collect(),
+            outputs: initial_scores.len(),
+            is_weighted: targets.weights.is_some(),
+            has_normalisers: loss == Loss::Softmax,
+            bounds: TreeBounds::new(params.max_depth, raw.rows()),
+        };
+        let cuts_bytes = shape.cuts_bytes();
+        raw.make_room(cuts_bytes as u64, host)?;
+        let cuts_lease = host.lease(cuts_bytes, Phase::Sketch, "cuts")?;
+
+        // Raw values can always move to disk, as long as there is room to read them back.
+        let reading = raw.min_scan_bytes(cuts.len());
+        let free = host.free().saturating_add(raw.memory_bytes()).saturating_sub(reading);
+        let plan = Plan::choose(device.sizing(), &shape, Room::host(free, host.limit()), device.gpu_room()?)?;
+        let input = RowsInput {
             cuts: &cuts,
-            layout: &layout,
-            labels: &data.targets.labels,
-            weights: data.targets.weights.as_deref(),
+            shape: &shape,
+            choices: &plan.choices,
+            labels: &targets.labels,
+            weights: targets.weights.as_deref(),
             loss,
             initial_scores: &initial_scores,
-            bounds: TreeBounds::new(params.max_depth, layout.rows()),
-        })?;
-        Ok(Booster { params: params.clone(), header, loss, cuts, layout, rows, trees: Vec::new() })
+            scratch,
+        };
+        let rows = device.load(raw, input)?;
+        Ok(Booster {
+            params: params.clone(),
+            header,
+            loss,
+            cuts,
+            _cuts_lease: cuts_lease,
+            plan,
+            rows,
+            trees: Vec::new(),
+        })
+    }
+
+    pub fn plan(&self) -> &Plan {
+        &self.plan
     }
 
     pub fn is_done(&self) -> bool {
@@ -57,7 +90,8 @@ impl Booster {
         }
         for output in 0..self.header.base_margins.len() {
             let scales = Scales::choose(&self.rows.gradients(output)?, self.params.seed, self.trees.len())?;
-            let grower = Grower { params: &self.params, cuts: &self.cuts, layout: &self.layout, scales };
+            let Choices { layout, slots, .. } = &self.plan.choices;
+            let grower = Grower { params: &self.params, cuts: &self.cuts, layout, slots: *slots, scales };
             let tree = grower.grow(self.rows.as_mut(), output as u32)?;
             let values: Vec<f32> = tree.nodes.iter().map(|node| node.value).collect();
             if !values.iter().all(|value| value.is_finite()) {
@@ -74,15 +108,16 @@ impl Booster {
     }
 }
 
-fn find_cuts(device: &dyn Device, data: &TrainingData, max_bin: usize, budget: &Budget) -> Result<Vec<Cuts>> {
-    let weights = data
-        .targets
-        .weights
-        .as_deref()
-        .map(|weights| sketch::integer_weights(weights, budget))
-        .transpose()?;
-    let input =
-        SketchInput { raw: &data.raw, features: data.features.len(), weights: weights.as_deref(), max_bin };
-    let mut counter = device.key_counter(input)?;
-    sketch::sketch(input, counter.as_mut(), budget)
+fn find_cuts(
+    device: &dyn Device,
+    data: &mut TrainingData,
+    max_bin: usize,
+    budget: &Budget,
+) -> Result<Vec<Cuts>> {
+    let TrainingData { features, raw, targets } = data;
+    raw.make_room(budget.limit() / 3 + targets.weights.as_deref().map_or(0, size_of_val) as u64, budget)?;
+    let weights =
+        targets.weights.as_deref().map(|weights| sketch::integer_weights(weights, budget)).transpose()?;
+    let input = SketchInput { raw, features: features.len(), weights: weights.as_deref(), max_bin, budget };
+    sketch::sketch(input, device.key_counter(input)?.as_mut())
 }

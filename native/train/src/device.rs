@@ -3,34 +3,42 @@
 //! All that a step returns is an exact integer sum, or a choice made from such sums by a fixed rule.
 //! So a device may order and divide its work as it likes without changing the model.
 
+use std::cmp::Reverse;
 use std::ops::{Add, AddAssign, Sub};
 
 use bytemuck::{Pod, Zeroable};
 use emberwood_data::sketch::{KeyCounter, SketchInput};
-use emberwood_data::{BinLayout, Cuts, RawTable, Result};
+use emberwood_data::{Cuts, RawTable, Result, Scratch};
 use emberwood_formula::{Loss, Penalties};
 
+use crate::plan::{Choices, Room, Shape, Sizing};
 use crate::route::PackedRoute;
 use crate::scales::{ExponentCounts, Scales};
 
 pub trait Device {
     fn key_counter<'a>(&'a self, input: SketchInput<'a>) -> Result<Box<dyn KeyCounter + 'a>>;
 
-    /// Bins the rows and reserves all the memory that the rounds will use.
-    fn load(&self, input: RowsInput) -> Result<Box<dyn Rows>>;
+    /// The GPU's memory, if this device has one.
+    fn gpu_room(&self) -> Result<Option<Room>>;
+
+    fn sizing(&self) -> &dyn Sizing;
+
+    /// Bins the rows and reserves all the memory that the rounds will use. The CPU, which nothing can take
+    /// over from, releases `raw` as soon as it is binned.
+    fn load(&self, raw: &mut RawTable, input: RowsInput) -> Result<Box<dyn Rows>>;
 }
 
 #[derive(Clone, Copy)]
 pub struct RowsInput<'a> {
-    pub raw: &'a RawTable,
     pub cuts: &'a [Cuts],
-    pub layout: &'a BinLayout,
+    pub shape: &'a Shape,
+    pub choices: &'a Choices,
     pub labels: &'a [f32],
     pub weights: Option<&'a [f32]>,
     pub loss: Loss,
     /// Every row's first score, for each output.
     pub initial_scores: &'a [f32],
-    pub bounds: TreeBounds,
+    pub scratch: &'a Scratch,
 }
 
 /// The most that growing one tree can ask of a device.
@@ -45,9 +53,6 @@ pub struct TreeBounds {
 
 /// A worker's binned rows on a device, each with its scores, its derivatives and the node that it is in.
 pub trait Rows: Send {
-    /// How many histograms can be kept. With fewer than [`TreeBounds::histograms`], more are built afresh.
-    fn histogram_slots(&self) -> usize;
-
     /// Fixes each row's softmax normaliser, so that a round's trees all see the same scores.
     fn normalise(&mut self) -> Result<()>;
 
@@ -63,7 +68,7 @@ pub trait Rows: Send {
         routes: &[PackedRoute],
         jobs: &[Job],
         penalties: Penalties<f64>,
-    ) -> Result<Vec<[Option<Split>; 2]>>;
+    ) -> Result<Vec<Found>>;
 
     /// Moves each row along its node's route, then sums the derivatives in each of `nodes` in fine steps.
     fn leaf_sums(&mut self, routes: &[PackedRoute], nodes: usize) -> Result<Vec<Sums>>;
@@ -147,4 +152,21 @@ pub struct Split {
     /// Whether the feature's missing bin holds anything in this node.
     pub saw_missing: bool,
     pub left: Sums,
+}
+
+/// The best splits of a job's built node and of its sibling.
+pub type Found = [Option<Split>; 2];
+
+impl Split {
+    /// Greater is better. Positive doubles sort as their bits.
+    pub fn rank(&self) -> impl Ord + use<> {
+        (self.score.to_bits(), Reverse(self.feature), Reverse(self.bin), self.missing_goes_left)
+    }
+
+    /// Merges what was found for the same jobs among other features.
+    pub fn keep_better(best: &mut [Found], other: &[Found]) {
+        for (best, &other) in best.as_flattened_mut().iter_mut().zip(other.as_flattened()) {
+            *best = [*best, other].into_iter().flatten().max_by_key(Split::rank);
+        }
+    }
 }

@@ -4,7 +4,7 @@ use emberwood_data::{BinLayout, Cuts, Result};
 use emberwood_formula::{Penalties, leaf_weight, node_score};
 use emberwood_model::{Branch, Node, Tree};
 
-use crate::device::{Job, Rows, Sibling, Split, Sums, Target, TreeBounds};
+use crate::device::{Found, Job, Rows, Sibling, Split, Sums, Target, TreeBounds};
 use crate::params::Params;
 use crate::route::{PackedRoute, Route};
 use crate::scales::Scales;
@@ -33,6 +33,8 @@ pub(crate) struct Grower<'a> {
     pub params: &'a Params,
     pub cuts: &'a [Cuts],
     pub layout: &'a BinLayout,
+    /// How many histograms the device can keep.
+    pub slots: usize,
     pub scales: Scales,
 }
 
@@ -93,7 +95,7 @@ impl Scheduler {
     }
 
     /// Pairs each searched node with its split, in node order, and frees the slots that are done with.
-    fn finish_level(&mut self, found: Vec<[Option<Split>; 2]>) -> Vec<(Open, Option<Split>)> {
+    fn finish_level(&mut self, found: Vec<Found>) -> Vec<(Open, Option<Split>)> {
         let mut level = Vec::new();
         for (job, [built, derived]) in self.jobs.drain(..).zip(found) {
             level.push((Open { target: job.built, slot: job.keep_in }, built));
@@ -112,7 +114,7 @@ impl Grower<'_> {
         let (penalties, max_depth) = (self.scales.penalties(self.params), self.params.max_depth);
         let root = Target { node: 0, sums: rows.quantise(&self.scales)? };
         let mut scheduler = Scheduler {
-            free_slots: (0..rows.histogram_slots()).rev().collect(),
+            free_slots: (0..self.slots).rev().collect(),
             min_hessian_to_split: 2.0 * penalties.min_child_hessian,
             min_hessian_to_keep: root.sums.hessian as f64 / self.layout.rows() as f64
                 * MIN_ROWS_TO_KEEP as f64,

@@ -1,5 +1,7 @@
 //! Which child a row moves to.
 
+use std::collections::BTreeSet;
+
 use bytemuck::{Pod, Zeroable};
 use emberwood_data::BinLayout;
 
@@ -23,7 +25,7 @@ pub struct PackedRoute {
     pub low: u32,
     pub span: u32,
     pub left: u32,
-    pub padding: u32,
+    pub page: u32,
 }
 
 impl PackedRoute {
@@ -37,6 +39,28 @@ impl PackedRoute {
         routes.iter().map(|route| route.left as usize + 1 + usize::from(route.mask != 0)).max().unwrap_or(0)
     }
 
+    /// Routes that keep every row in its node, whether or not it has yet followed `routes`.
+    pub fn staying(routes: &[PackedRoute]) -> Vec<PackedRoute> {
+        (0..PackedRoute::nodes_reached(routes) as u32).map(PackedRoute::stay).collect()
+    }
+
+    /// The pages that `routes` read, ascending.
+    pub fn pages(routes: &[PackedRoute]) -> Vec<usize> {
+        let reading = routes.iter().filter(|route| route.mask != 0);
+        reading.map(|route| route.page as usize).collect::<BTreeSet<_>>().into_iter().collect()
+    }
+
+    /// Routes that move only the rows whose split reads `page`.
+    pub fn within_page(routes: &[PackedRoute], page: usize) -> Vec<PackedRoute> {
+        let mut within = PackedRoute::staying(routes);
+        within
+            .iter_mut()
+            .zip(routes)
+            .filter(|(_, route)| route.page as usize == page)
+            .for_each(|(within, route)| *within = *route);
+        within
+    }
+
     pub fn new(route: Route, layout: &BinLayout) -> PackedRoute {
         let position = layout.position(route.feature);
         // Starting the left range at code 1 makes the missing code wrap around to the right.
@@ -48,7 +72,7 @@ impl PackedRoute {
             low: low << position.shift,
             span: (route.bin - low) << position.shift,
             left: route.left,
-            padding: 0,
+            page: position.page as u32,
         }
     }
 }

@@ -42,7 +42,7 @@ fn timed<T>(clock: &mut Duration, work: impl FnOnce() -> T) -> T {
 
 pub fn fit(args: FitArgs) -> Result<serde_json::Value> {
     let params = Params::parse(args.params)?;
-    let placement = Placement { cores: std::thread::available_parallelism()?.get(), gpu: Some(0) };
+    let placement = Placement::with_cores(std::thread::available_parallelism()?.get());
     let is_classification = params.objective.is_some_and(|objective| objective.is_classification());
     let task = if is_classification { Task::Classification } else { Task::Regression };
     let (train, test) = (Table::open(&args.train)?, Table::open(&args.test)?);
@@ -55,8 +55,8 @@ pub fn fit(args: FitArgs) -> Result<serde_json::Value> {
 
     let [mut start_time, mut bin_time, mut train_time, mut predict_time] = [Duration::ZERO; 4];
     // A process pays once for its GPU context, so that is reported apart from the fit.
-    timed(&mut start_time, || emberwood::warm_up(&params, placement))?;
-    let mut fit = timed(&mut bin_time, || Fit::new(params.clone(), task, columns, placement))?;
+    timed(&mut start_time, || emberwood::warm_up(&params, &placement))?;
+    let mut fit = timed(&mut bin_time, || Fit::new(params.clone(), task, columns, placement.clone()))?;
     for batch in batches {
         let batch = batch?;
         timed(&mut bin_time, || fit.push(&batch))?;

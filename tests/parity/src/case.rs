@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use arrow_array::{ArrayRef, Float64Array, RecordBatch};
-use emberwood_data::{Budget, Columns, Ingest, Task, TrainingData};
+use emberwood_data::{Budget, Columns, Ingest, Scratch, Task, TrainingData};
 use emberwood_train::Params;
 use fastrand::Rng;
 
@@ -35,7 +35,12 @@ fn bell(rng: &mut Rng) -> f64 {
 
 const SPECIAL: [f64; 9] = [f64::NEG_INFINITY, f64::MIN, -1.0, -0.0, 0.0, 5e-324, 1e-40, 1e300, f64::INFINITY];
 
-const COLUMN_KINDS: [fn(&mut Rng) -> f64; 11] = [
+const COLUMN_KINDS: [fn(&mut Rng) -> f64; 15] = [
+    // These four fit a signed byte or short, or a float of 8 or 16 bits, depending on what a batch holds.
+    |rng| (rng.i32(-100..100) * pick(rng, &[1, 1, 1, 101])).into(),
+    |rng| f64::from(rng.i32(-7..8)) * 2f64.powi(rng.i32(-9..5)),
+    |rng| pick(rng, &[f64::NEG_INFINITY, -0.75, 1.0 / 65536.0, 40_960.0]),
+    |rng| f64::from(rng.i32(-200..200)) * 2f64.powi(rng.i32(-133..100)),
     |rng| f64::from(bell(rng) as f32),
     bell,
     |rng| f64::from((rng.f64() - 0.5).recip().powi(3) as f32),
@@ -149,7 +154,8 @@ impl Case {
     }
 
     pub fn ingest(&self, batches: &[RecordBatch]) -> TrainingData {
-        let mut ingest = Ingest::new(self.task, self.columns(), None, Budget::host(Some(u64::MAX)));
+        let mut ingest =
+            Ingest::new(self.task, self.columns(), None, Budget::host(u64::MAX), Scratch::default());
         batches
             .iter()
             .try_for_each(|batch| ingest.push(batch))

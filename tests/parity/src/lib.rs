@@ -3,6 +3,7 @@
 mod case;
 mod reference;
 mod run;
+mod squeeze;
 
 pub use case::{Case, Size};
 pub use reference::{reference_margins, reference_model};

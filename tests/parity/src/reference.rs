@@ -72,7 +72,7 @@ fn leaf_value(tree: &Tree, case: &Case, row: usize) -> f32 {
 }
 
 fn thresholds(column: &[f64], weights: &[f32], max_bin: usize) -> Vec<f64> {
-    let weights = integer_weights(weights, &Budget::host(Some(u64::MAX))).expect("the budget has no limit");
+    let weights = integer_weights(weights, &Budget::host(u64::MAX)).expect("the budget has no limit");
     let mut sorted = BTreeMap::new();
     for (&value, &weight) in
         column.iter().zip(&*weights).filter(|&(value, &weight)| !value.is_nan() && weight > 0.0)

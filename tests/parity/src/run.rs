@@ -4,38 +4,38 @@ use std::sync::Arc;
 
 use emberwood_cpu::{CpuDevice, Instructions};
 use emberwood_cuda::{CudaDevice, CudaForest, Gpu};
-use emberwood_data::{Budget, Error, FeatureSource, Phase, RawChunk, Result};
+use emberwood_data::{Budget, FeatureSource, Phase, RawChunk, Result, Scratch};
 use emberwood_model::{Forest, Model};
-use emberwood_train::{Booster, Device};
+use emberwood_train::{Booster, Device, Residence};
 use fastrand::Rng;
 
 use crate::case::Case;
 use crate::reference::reference_margins;
+use crate::squeeze::{Squeeze, Squeezed};
 
 fn unlimited() -> Budget {
-    Budget::host(Some(u64::MAX))
+    Budget::host(u64::MAX)
 }
 
-fn train(case: &Case, device: &dyn Device, rng: &mut Rng) -> Result<Model> {
-    let data = case.ingest(&case.shuffled_batches(rng));
-    let mut booster = Booster::new(device, &data, &case.params, &unlimited())?;
+/// Trains on shuffled batches. Under a `squeeze`, the raw values and the bins go through disk or host memory.
+fn train(case: &Case, device: &dyn Device, squeeze: Option<Squeeze>, rng: &mut Rng) -> Result<Model> {
+    let (mut data, budget, scratch) =
+        (case.ingest(&case.shuffled_batches(rng)), unlimited(), Scratch::default());
+    let mut booster = match squeeze {
+        None => Booster::new(device, &mut data, &case.params, &budget, &scratch)?,
+        Some(squeeze) => {
+            data.raw.make_room(u64::MAX, &Budget::host(0))?;
+            assert!(data.raw.memory_bytes() == 0 && data.raw.disk_bytes() > 0);
+            let booster =
+                Booster::new(&Squeezed { device, squeeze }, &mut data, &case.params, &budget, &scratch)?;
+            assert_eq!(booster.plan().choices.residence, squeeze.residence);
+            booster
+        }
+    };
     while !booster.is_done() {
         booster.boost_round()?;
     }
     Ok(booster.into_model())
-}
-
-/// Tries ever larger budgets, so the one that succeeds has room for few histograms or none.
-fn train_in_least_memory(mut attempt: impl FnMut(u64) -> Result<Model>) -> Result<Model> {
-    let mut limit = 32 << 10;
-    loop {
-        match attempt(limit) {
-            Err(Error::OutOfMemory(refusal)) if refusal.total == limit => {
-                limit += (refusal.requested - refusal.free).max(limit / 8)
-            }
-            outcome => return outcome,
-        }
-    }
 }
 
 fn assert_same_model(found: Result<Model>, expected: &Model, context: &str) {
@@ -57,7 +57,7 @@ fn assert_same_margins(
     let (batch, budget, forest) =
         (case.batch(&(0..case.rows()).collect::<Vec<_>>()), unlimited(), Forest::new(model));
     let source = FeatureSource::new(&batch, &case.columns().features).expect("the columns are numbers");
-    let chunk_rows = FeatureSource::chunk_rows(forest.features().len()).min(case.rows());
+    let chunk_rows = FeatureSource::chunk_rows(forest.features().len(), &budget, 1).min(case.rows());
     let decoder =
         source.decoder(forest.features(), case.features.len(), None, chunk_rows, &budget, Phase::Prediction);
     let mut decoder = decoder.expect("the budget has no limit");
@@ -76,22 +76,18 @@ fn assert_same_margins(
 pub fn check_cpu(case: &Case, expected: &Model) {
     let rng = &mut Rng::with_seed(!case.seed);
     let conditions = [
-        (1, Instructions::portable(), false),
-        (1, Instructions::detect(), true),
-        (rng.usize(2..6), Instructions::detect(), false),
+        (1, Instructions::portable(), None),
+        (rng.usize(2..6), Instructions::detect(), None),
+        (rng.usize(1..4), Instructions::detect(), Some(Squeeze::random(&[Residence::Resident], rng))),
+        (rng.usize(1..4), Instructions::detect(), Some(Squeeze::random(&[Residence::Disk], rng))),
     ];
-    for (threads, instructions, is_tight) in conditions {
+    for (threads, instructions, squeeze) in conditions {
         let pool = rayon::ThreadPoolBuilder::new().num_threads(threads).build().expect("threads can start");
-        let found = pool.install(|| {
-            let mut attempt =
-                |limit| train(case, &CpuDevice { budget: Budget::host(Some(limit)), instructions }, rng);
-            if is_tight { train_in_least_memory(attempt) } else { attempt(u64::MAX) }
-        });
-        assert_same_model(
-            found,
-            expected,
-            &format!("seed {} on {threads} threads with {instructions:?}", case.seed),
-        );
+        let found =
+            pool.install(|| train(case, &CpuDevice { budget: unlimited(), instructions }, squeeze, rng));
+        let context =
+            format!("seed {} on {threads} threads with {instructions:?} and {squeeze:?}", case.seed);
+        assert_same_model(found, expected, &context);
     }
     let forest = Forest::new(expected);
     assert_same_margins(case, expected, &format!("seed {}", case.seed), |chunk, margins| {
@@ -104,19 +100,15 @@ pub fn check_cuda(case: &Case, expected: &Model, gpu: &Arc<Gpu>) {
     let rng = &mut Rng::with_seed(case.seed.rotate_left(32));
     let raw_bytes = case.rows() * case.features.len() * size_of::<f64>();
     let window = rng.usize(raw_bytes / 30..=raw_bytes.max(1) * 2) >> rng.usize(..3);
-    let device =
-        |limit| CudaDevice::new(gpu.clone(), limit, unlimited()).map(|device| device.with_window(window));
-    let context = format!("seed {} on {} with a window of {window} bytes", case.seed, gpu.name());
-    let found = if rng.u32(..4) == 0 {
-        train_in_least_memory(|limit| train(case, &device(Some(limit))?, rng))
-    } else {
-        device(None).and_then(|device| train(case, &device, rng))
-    };
-    assert_same_model(found, expected, &context);
+    let device = || CudaDevice::new(gpu.clone(), None, unlimited()).map(|device| device.with_window(window));
+    let squeeze =
+        rng.bool().then(|| Squeeze::random(&[Residence::Resident, Residence::Host, Residence::Disk], rng));
+    let context =
+        format!("seed {} on {} with a window of {window} bytes and {squeeze:?}", case.seed, gpu.name());
+    assert_same_model(device().and_then(|device| train(case, &device, squeeze, rng)), expected, &context);
 
-    let mut forest = device(None)
-        .and_then(|device| CudaForest::new(device, &Forest::new(expected)))
-        .expect("the model fits");
+    let mut forest =
+        device().and_then(|device| CudaForest::new(device, &Forest::new(expected))).expect("the model fits");
     assert_same_margins(case, expected, &context, |chunk, margins| {
         forest.predict(chunk, margins).expect("the GPU scores")
     });

@@ -72,15 +72,22 @@ fn the_sketch_slides_its_window_and_its_memory_does_not_follow_the_rows() {
     let gpu = Arc::new(Gpu::open(0).unwrap());
     let mut case = Case::random(0, SMALL);
     case.weights = None;
+    let budget = Budget::shared_host(None);
 
     // One pass over one column of floats: its launches, its peak device memory and its counts.
     let mut one_pass = |rows: usize, window: usize| {
-        case.features = vec![(0..rows).map(|row| (row * 7919 % 1009) as f64 - 300.0).collect()];
+        case.features = vec![(0..rows).map(|row| ((row * 7919 % 1009) as f32 - 300.1).into()).collect()];
         case.labels = vec![0.0; rows];
         let data = case.ingest(&[case.batch(&(0..rows).collect::<Vec<_>>())]);
-        let device = CudaDevice::new(gpu.clone(), None, Budget::host(None)).unwrap().with_window(window);
+        let device = CudaDevice::new(gpu.clone(), None, budget.clone()).unwrap().with_window(window);
         let mut counter = device
-            .key_counter(SketchInput { raw: &data.raw, features: 1, weights: None, max_bin: 256 })
+            .key_counter(SketchInput {
+                raw: &data.raw,
+                features: 1,
+                weights: None,
+                max_bin: 256,
+                budget: &budget,
+            })
             .unwrap();
         let ranges = vec![KeyRange { start: 0, last: u64::MAX, shift: FIRST_SHIFT, first_cell: 0 }];
         let (before, mut cells) = (sim.launches("count_keys"), vec![Cell::default(); cells_per_request(256)]);

@@ -3,20 +3,28 @@
 use std::cmp::Reverse;
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
+use emberwood_data::Page;
+use emberwood_train::{Found, Split};
 use rayon::prelude::*;
 
 use super::lists::{Entry, RowLists};
-use super::{Found, Level, Worker, keep_better};
+use super::{Level, Worker};
 use crate::histogram::{Accumulator, BLOCK_ROWS, Bin, TileRows};
 use crate::vector::prefetch;
 
 const PREFETCH_ROWS: usize = 16;
 
-pub(super) fn search(level: &Level, lists: &RowLists, workers: &mut [Worker]) -> Vec<Found> {
+pub(super) fn search(
+    level: &Level,
+    page: &Page,
+    codes: &[u32],
+    lists: &RowLists,
+    workers: &mut [Worker],
+) -> Vec<Found> {
     // The largest jobs come first, so that no thread starts a long task last.
     let mut order: Vec<usize> = (0..level.jobs.len()).collect();
     order.sort_by_key(|&job| Reverse(level.jobs[job].built.sums.hessian));
-    let (tasks, next_task) = (order.len() * level.layout.tiles().len(), AtomicUsize::new(0));
+    let (tasks, next_task) = (order.len() * page.tiles.len(), AtomicUsize::new(0));
     let found = workers.par_iter_mut().take(tasks).with_max_len(1).map(|worker| {
         let mut best = vec![[None; 2]; order.len()];
         let mut gatherer =
@@ -25,7 +33,8 @@ pub(super) fn search(level: &Level, lists: &RowLists, workers: &mut [Worker]) ->
         while let task = next_task.fetch_add(1, Relaxed)
             && task < tasks
         {
-            let (rows, job) = (level.tile_rows(task / order.len()), order[task % order.len()]);
+            let (rows, job) =
+                (level.tile_rows(page.tiles.start + task / order.len(), codes), order[task % order.len()]);
             let histogram = &mut worker.histogram[..rows.tile.bins.len()];
             level.instructions.run(
                 #[inline(always)]
@@ -39,7 +48,7 @@ pub(super) fn search(level: &Level, lists: &RowLists, workers: &mut [Worker]) ->
         best
     });
     let merge = |mut best: Vec<Found>, other: Vec<Found>| {
-        best.iter_mut().zip(other).for_each(|(best, other)| keep_better(best, other));
+        Split::keep_better(&mut best, &other);
         best
     };
     found.reduce_with(merge).unwrap_or_default()

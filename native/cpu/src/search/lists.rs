@@ -2,11 +2,12 @@
 
 use bytemuck::{Pod, Zeroable};
 use emberwood_data::{Budget, Buffer, Phase, Result};
-use emberwood_train::TreeBounds;
+use emberwood_train::Shape;
 use rayon::prelude::*;
 
 use super::Level;
-use crate::route::Choice;
+use crate::route::{Choice, Router};
+use crate::rows::shard_rows;
 
 /// A row and its packed derivatives.
 #[derive(Clone, Copy, Pod, Zeroable)]
@@ -26,13 +27,17 @@ pub struct RowLists {
 }
 
 impl RowLists {
-    pub fn new(rows: usize, shard_rows: usize, bounds: TreeBounds, budget: &Budget) -> Result<RowLists> {
+    pub fn new(shape: &Shape, budget: &Budget) -> Result<RowLists> {
         Ok(RowLists {
-            shard_rows,
-            entries: budget.zeroed(rows, Phase::Setup, "row lists")?,
-            ends: budget.zeroed(rows.div_ceil(shard_rows) * bounds.jobs, Phase::Setup, "row lists")?,
+            shard_rows: shard_rows(shape.rows),
+            entries: budget.zeroed(shape.rows, Phase::Setup, "row lists")?,
+            ends: budget.zeroed(RowLists::ends(shape), Phase::Setup, "row lists")?,
             jobs: 0,
         })
+    }
+
+    pub fn ends(shape: &Shape) -> usize {
+        shape.rows.div_ceil(shard_rows(shape.rows)) * shape.bounds.jobs
     }
 
     /// The job's rows in each shard.
@@ -43,14 +48,14 @@ impl RowLists {
     }
 
     /// Routes the rows and lists those that the level needs.
-    pub(super) fn fill(&mut self, level: &Level, nodes: &mut [u32]) {
+    pub(super) fn fill(&mut self, level: &Level, router: &Router, nodes: &mut [u32]) {
         let shard_rows = self.shard_rows;
         self.jobs = level.jobs.len();
         let lists = self.entries.par_chunks_mut(shard_rows).zip(self.ends.par_chunks_mut(self.jobs));
         nodes.par_chunks_mut(shard_rows).zip(lists).enumerate().for_each(
             |(shard, (nodes, (entries, ends)))| {
                 let first_row = shard * shard_rows;
-                level.router.route(first_row, nodes);
+                router.route(first_row, nodes);
                 let mut chosen = vec![Choice::default(); nodes.len()];
                 let chosen = level.chooser.choose(nodes, &mut chosen);
 

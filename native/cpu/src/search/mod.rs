@@ -11,19 +11,18 @@ mod streamed;
 
 use emberwood_data::{BinLayout, Budget, Buffer, Phase, Result};
 use emberwood_formula::Penalties;
-use emberwood_train::{Job, PackedRoute, Scales, Split, TreeBounds};
+use emberwood_train::{Choices, Found, Job, PackedRoute, Scales, Shape, Split};
 use parking_lot::Mutex;
 
 use self::lists::RowLists;
 use self::pool::{Pool, SharedPool};
+pub use self::streamed::useful_streams;
+use crate::codes::{Codes, route_pages};
 use crate::histogram::{AccumulatorMemory, Bin, TileRows};
 use crate::route::{Chooser, Router};
 use crate::rows::CpuRows;
-use crate::scan::{rank, scan};
+use crate::scan::scan;
 use crate::vector::Instructions;
-
-/// The best splits of a job's built node and of its sibling.
-type Found = [Option<Split>; 2];
 
 pub struct Searcher {
     workers: Vec<Worker>,
@@ -40,15 +39,9 @@ struct Worker {
 }
 
 impl Searcher {
-    pub fn new(
-        layout: &BinLayout,
-        shard_rows: usize,
-        bounds: TreeBounds,
-        budget: &Budget,
-    ) -> Result<Searcher> {
-        let lists = RowLists::new(layout.rows(), shard_rows, bounds, budget)?;
-        let threads = rayon::current_num_threads();
-        let streams = streamed::max_streams(layout, bounds, threads, budget.free());
+    /// Each extra build is one stream.
+    pub fn new(shape: &Shape, choices: &Choices, budget: &Budget) -> Result<Searcher> {
+        let (layout, streams) = (&choices.layout, choices.extra_builds);
         let tile_histogram = || budget.zeroed(layout.max_tile_bins(), Phase::Setup, "a thread's histograms");
         let worker = |_| {
             let accumulators =
@@ -56,27 +49,30 @@ impl Searcher {
             Ok(Worker { accumulators, histogram: tile_histogram()? })
         };
         Ok(Searcher {
-            workers: (0..threads).map(worker).collect::<Result<_>>()?,
+            workers: (0..rayon::current_num_threads()).map(worker).collect::<Result<_>>()?,
             totals: (0..streams).map(|_| tile_histogram().map(Mutex::new)).collect::<Result<_>>()?,
-            lists,
+            lists: RowLists::new(shape, budget)?,
+            pool: Pool::new(choices, budget)?,
             runs_backwards: false,
-            pool: Pool::new(layout, bounds, budget)?,
         })
     }
 
-    pub fn slots(&self) -> usize {
-        self.pool.slots()
+    /// What [`Searcher::new`] allocates, apart from the pool and the rows' list entries.
+    pub fn working_bytes(shape: &Shape, choices: &Choices) -> usize {
+        let (layout, streams, threads) =
+            (&choices.layout, choices.extra_builds, rayon::current_num_threads());
+        threads * streams.max(1) * AccumulatorMemory::bytes(layout)
+            + (threads + streams) * layout.max_tile_bins() * size_of::<Bin>()
+            + RowLists::ends(shape) * size_of::<u32>()
     }
 }
 
 struct Level<'a> {
     instructions: Instructions,
     layout: &'a BinLayout,
-    codes: &'a [u32],
     derivatives: [&'a [f32]; 2],
     packed: &'a [u32],
     scales: &'a Scales,
-    router: Router<'a>,
     chooser: Chooser,
     jobs: &'a [Job],
     penalties: Penalties<f64>,
@@ -91,35 +87,44 @@ impl CpuRows {
         routes: &[PackedRoute],
         jobs: &[Job],
         penalties: Penalties<f64>,
-    ) -> Vec<Found> {
+    ) -> Result<Vec<Found>> {
         let Searcher { workers, totals, lists, pool, runs_backwards } = &mut self.searcher;
         *runs_backwards = !*runs_backwards;
         let level = Level {
             instructions: self.instructions,
             layout: &self.layout,
-            codes: &self.codes,
             derivatives: self.derivatives.each_ref().map(|values| &**values),
             packed: &self.packed,
             scales: &self.scales,
-            router: Router::new(routes, &self.codes, self.layout.rows()),
             chooser: Chooser::new(routes, jobs),
             jobs,
             penalties,
             pool: pool.share(jobs),
             runs_backwards: *runs_backwards,
         };
-        if jobs.len() * self.layout.tiles().len() <= totals.len() {
-            streamed::search(&level, &mut self.nodes, workers, totals)
-        } else {
-            lists.fill(&level, &mut self.nodes);
-            gathered::search(&level, lists, workers)
+        let (nodes, pages) = (&mut *self.nodes, self.layout.pages());
+        match &mut self.codes {
+            Codes::Resident(codes) => {
+                let router = Router::new(routes.to_vec(), codes, nodes.len());
+                if jobs.len() * self.layout.tiles().len() <= totals.len() {
+                    return Ok(streamed::search(&level, &router, codes, nodes, workers, totals));
+                }
+                lists.fill(&level, &router, nodes);
+                Ok(gathered::search(&level, &pages[0], codes, lists, workers))
+            }
+            Codes::Paged(store) => {
+                lists.fill(&level, &route_pages(store, routes, nodes)?, nodes);
+                let mut best = vec![[None; 2]; jobs.len()];
+                store.visit(&(0..pages.len()).collect::<Vec<_>>(), |page, codes| {
+                    Split::keep_better(
+                        &mut best,
+                        &gathered::search(&level, &pages[page], codes, lists, workers),
+                    );
+                    Ok(())
+                })?;
+                Ok(best)
+            }
         }
-    }
-}
-
-fn keep_better(best: &mut Found, other: Found) {
-    for (best, other) in best.iter_mut().zip(other) {
-        *best = [*best, other].into_iter().flatten().max_by_key(rank);
     }
 }
 
@@ -129,9 +134,9 @@ impl Level<'_> {
         self.jobs[0].built.node == 0
     }
 
-    fn tile_rows(&self, tile: usize) -> TileRows<'_> {
+    fn tile_rows<'a>(&'a self, tile: usize, page_codes: &'a [u32]) -> TileRows<'a> {
         let (layout, tile) = (self.layout, &self.layout.tiles()[tile]);
-        let (groups, codes) = (layout.groups_of(tile), &self.codes[layout.tile_words(tile)]);
+        let (groups, codes) = (layout.groups_of(tile), &page_codes[tile.words.clone()]);
         TileRows {
             tile,
             stride: tile.stride,

@@ -2,13 +2,10 @@
 
 use std::marker::PhantomData;
 
-use emberwood_data::{BinLayout, Budget, Buffer, Phase, Result, Tile};
-use emberwood_train::{Job, TreeBounds};
+use emberwood_data::{Budget, Buffer, Phase, Result, Tile};
+use emberwood_train::{Choices, Job};
 
 use crate::histogram::Bin;
-
-/// Beyond this, the nodes are so many and so small that rebuilding costs little more.
-const MAX_POOL_BYTES: u64 = 1 << 30;
 
 /// Holds `slots` copies of the first tile's bins, then of the next tile's.
 pub struct Pool {
@@ -17,17 +14,11 @@ pub struct Pool {
 }
 
 impl Pool {
-    pub fn new(layout: &BinLayout, bounds: TreeBounds, budget: &Budget) -> Result<Pool> {
-        let slot_bytes = layout.histogram_bins() * size_of::<Bin>();
-        let slots = bounds.histograms.min(budget.free().min(MAX_POOL_BYTES) as usize / slot_bytes);
+    pub fn new(&Choices { ref layout, slots, .. }: &Choices, budget: &Budget) -> Result<Pool> {
         Ok(Pool {
             bins: budget.zeroed(slots * layout.histogram_bins(), Phase::Setup, "kept histograms")?,
             slots,
         })
-    }
-
-    pub fn slots(&self) -> usize {
-        self.slots
     }
 
     /// Lends the pool to a level, once it is sure that no two of its jobs share a slot.

@@ -2,14 +2,14 @@
 //! jobs' accumulators. A stream is one job in one tile.
 
 use bytemuck::Zeroable;
-use emberwood_data::{BinLayout, Buffer};
-use emberwood_train::TreeBounds;
+use emberwood_data::Buffer;
+use emberwood_train::{Choices, Found, Residence, Shape, Split};
 use parking_lot::Mutex;
 use rayon::prelude::*;
 
-use super::{Found, Level, Worker, keep_better};
+use super::{Level, Worker};
 use crate::histogram::{Accumulator, BLOCK_ROWS, Bin, TileRows};
-use crate::route::Choice;
+use crate::route::{Choice, Router};
 
 /// More accumulators than this outgrow a thread's share of the cache.
 const MAX_STREAMS: usize = 64;
@@ -21,26 +21,30 @@ const CLAIM_ROWS: usize = 64 * RUN_ROWS;
 const FETCH_AHEAD_BYTES: usize = 128 << 10;
 const CACHE_LINE_WORDS: usize = 16;
 
-/// Levels with up to this many streams are streamed.
-pub(super) fn max_streams(layout: &BinLayout, bounds: TreeBounds, threads: usize, free_bytes: u64) -> usize {
+/// The most streams that a level gains from having.
+pub fn useful_streams(shape: &Shape, choices: &Choices) -> usize {
+    let (layout, threads) = (&choices.layout, rayon::current_num_threads());
+    if choices.residence != Residence::Resident {
+        return 0;
+    }
     let tiles = layout.tiles().len();
     // On wide data routing is a small cost, so streaming pays only while there are too few tasks to gather.
     let useful = if tiles <= 2 { MAX_STREAMS } else { MAX_STREAMS.min(4 * (threads - 1)) };
     // Every thread flushes every stream, so each should have a few blocks of rows.
     let filled = layout.rows() * tiles / (2 * BLOCK_ROWS * threads);
-    let stream_bytes =
-        (threads + 1) * (layout.max_tile_bins() * size_of::<Bin>() + BLOCK_ROWS * size_of::<Bin>());
-    let streams = useful.min(filled).min(bounds.jobs * tiles).min(free_bytes as usize / 4 / stream_bytes);
-    streams / tiles * tiles
+    useful.min(filled).min(shape.bounds.jobs * tiles) / tiles * tiles
 }
 
 pub(super) fn search(
     level: &Level,
+    router: &Router,
+    codes: &[u32],
     nodes: &mut [u32],
     workers: &mut [Worker],
     totals: &[Mutex<Buffer<Bin>>],
 ) -> Vec<Found> {
-    let tiles: Vec<TileRows> = (0..level.layout.tiles().len()).map(|tile| level.tile_rows(tile)).collect();
+    let tiles: Vec<TileRows> =
+        (0..level.layout.tiles().len()).map(|tile| level.tile_rows(tile, codes)).collect();
     let totals = &totals[..tiles.len() * level.jobs.len()];
     let claim_rows = nodes.len().div_ceil(4 * workers.len()).min(CLAIM_ROWS);
     let claims = Mutex::new(nodes.chunks_mut(claim_rows).enumerate());
@@ -48,7 +52,7 @@ pub(super) fn search(
     workers.par_iter_mut().with_max_len(1).for_each(|worker| {
         let accumulators =
             worker.accumulators[..totals.len()].iter_mut().map(|memory| memory.start()).collect();
-        let mut streams = Streams { level, tiles: &tiles, totals, accumulators, fetched_word: 0 };
+        let mut streams = Streams { level, router, tiles: &tiles, totals, accumulators, fetched_word: 0 };
         level.instructions.run(
             #[inline(always)]
             || {
@@ -74,16 +78,14 @@ pub(super) fn search(
         })
         .collect();
     let mut best = vec![[None; 2]; level.jobs.len()];
-    found
-        .into_iter()
-        .enumerate()
-        .for_each(|(stream, found)| keep_better(&mut best[stream % level.jobs.len()], found));
+    found.chunks(level.jobs.len()).for_each(|in_tile| Split::keep_better(&mut best, in_tile));
     best
 }
 
 /// One thread's accumulators: all jobs of the first tile, then of the next.
 struct Streams<'a> {
     level: &'a Level<'a>,
+    router: &'a Router<'a>,
     tiles: &'a [TileRows<'a>],
     /// All zero between levels.
     totals: &'a [Mutex<Buffer<Bin>>],
@@ -103,7 +105,7 @@ impl Streams<'_> {
             let chosen = if level.is_root() {
                 Choice::all_of_root(&mut chosen[..nodes.len()])
             } else {
-                level.router.route(start, nodes);
+                self.router.route(start, nodes);
                 level.chooser.choose(nodes, &mut chosen)
             };
             for (tile, &rows) in self.tiles.iter().enumerate() {

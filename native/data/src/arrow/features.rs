@@ -13,6 +13,8 @@ use crate::raw::{CHUNK_ROWS, ChunkWriter, RawChunk};
 
 /// Chunks aim at this many values, so that one is decoded within the cache.
 const CHUNK_VALUES: usize = 1 << 20;
+/// A value may be held three times while it is decoded, each as a double.
+const DECODING_BYTES_PER_VALUE: usize = 24;
 /// Keeps columns that are a power of two long from sharing cache sets while rows are transposed.
 const COLUMN_PADDING: usize = 8;
 
@@ -122,9 +124,10 @@ impl<'a> FeatureSource<'a> {
         })
     }
 
-    /// How many rows a chunk of `columns` columns should have.
-    pub fn chunk_rows(columns: usize) -> usize {
-        (CHUNK_VALUES / columns.max(1)).clamp(1, CHUNK_ROWS)
+    /// How many rows a chunk of `columns` columns should have, so that decoding takes little of `budget`.
+    pub fn chunk_rows(columns: usize, budget: &Budget, threads: usize) -> usize {
+        let affordable = budget.limit() as usize / 8 / threads / DECODING_BYTES_PER_VALUE;
+        (CHUNK_VALUES.min(affordable) / columns.max(1)).clamp(1, CHUNK_ROWS)
     }
 }
 

@@ -80,6 +80,8 @@ pub struct SketchInput<'a> {
     /// Whole numbers, from [`integer_weights`].
     pub weights: Option<&'a [f32]>,
     pub max_bin: usize,
+    /// Host memory.
+    pub budget: &'a Budget,
 }
 
 pub fn cells_per_request(max_bin: usize) -> usize {
@@ -105,9 +107,13 @@ pub fn cuts_from_distinct_keys(cells: &[Cell], max_bin: usize) -> Cuts {
     Cuts::from_summary(&summarise(cells, max_bin).expect("single keys need no refinement"), max_bin)
 }
 
-pub fn sketch(input: SketchInput, counter: &mut dyn KeyCounter, budget: &Budget) -> Result<Vec<Cuts>> {
-    let SketchInput { features, max_bin, .. } = input;
-    let (at_once, stride) = (counter.max_requests().min(features), cells_per_request(max_bin));
+pub fn sketch(input: SketchInput, counter: &mut dyn KeyCounter) -> Result<Vec<Cuts>> {
+    let SketchInput { features, max_bin, budget, .. } = input;
+    let stride = cells_per_request(max_bin);
+    let at_once = counter
+        .max_requests()
+        .min(budget.free() as usize / 2 / (stride * size_of::<Cell>()))
+        .clamp(1, features);
     let mut counts: Buffer<Cell> = budget.zeroed(at_once * stride, Phase::Sketch, "key counts")?;
     let mut cuts = vec![Cuts::default(); features];
     let mut waiting = 0..features;

@@ -10,7 +10,7 @@ pub use self::classes::MAX_CLASSES;
 use crate::arrow::Numbers;
 use crate::error::{Error, Phase, Result};
 use crate::memory::{Budget, Buffer};
-use crate::raw::{CHUNK_ROWS, ChunkWriter, RawTable};
+use crate::raw::{CHUNK_ROWS, ChunkWriter, RawChunk};
 
 // A gradient is a label times a weight, and has to fit a 32-bit float.
 const MAX_LABEL: f64 = 1e19;
@@ -37,7 +37,8 @@ pub struct Targets {
 
 pub(crate) struct TargetCollector {
     classes: Option<ClassFinder>,
-    table: RawTable,
+    chunks: Vec<RawChunk>,
+    rows: usize,
     label_name: String,
     weight_name: Option<String>,
 }
@@ -45,11 +46,15 @@ pub(crate) struct TargetCollector {
 impl TargetCollector {
     pub fn new(task: Task) -> Self {
         let classes = (task == Task::Classification).then(ClassFinder::default);
-        TargetCollector { classes, table: RawTable::default(), label_name: String::new(), weight_name: None }
+        TargetCollector { classes, chunks: Vec::new(), rows: 0, label_name: String::new(), weight_name: None }
     }
 
     pub fn rows(&self) -> usize {
-        self.table.rows()
+        self.rows
+    }
+
+    fn values(&self, column: usize) -> impl Iterator<Item = f64> {
+        self.chunks.iter().flat_map(move |chunk| chunk.column(column).to_vec())
     }
 
     pub fn push(
@@ -81,20 +86,26 @@ impl TargetCollector {
             }
             chunks.push(writer.finish(rows, budget, Phase::Ingest)?);
         }
-        chunks.into_iter().for_each(|chunk| self.table.push(chunk));
+        self.chunks.extend(chunks);
+        self.rows += batch.num_rows();
         Ok(())
+    }
+
+    /// What [`TargetCollector::finish`] allocates.
+    pub fn finished_bytes(&self) -> u64 {
+        (self.rows * size_of::<f32>() * (1 + usize::from(self.weight_name.is_some()))) as u64
     }
 
     pub fn finish(self, budget: &Budget) -> Result<Targets> {
         let (classes, label_offset, labels) = match &self.classes {
             Some(finder) => {
-                let numbering = finder.number(&self.label_name, self.table.values(LABELS))?;
+                let numbering = finder.number(&self.label_name, self.values(LABELS))?;
                 let labels = self.column(LABELS, budget, "labels", |label| numbering.class_of(label))?;
                 (Some(numbering.classes), 0.0, labels)
             }
             None => {
                 let extremes = |(low, high): (f64, f64), label: f64| (low.min(label), high.max(label));
-                let (low, high) = self.table.values(LABELS).fold((f64::MAX, f64::MIN), extremes);
+                let (low, high) = self.values(LABELS).fold((f64::MAX, f64::MIN), extremes);
                 let offset = 0f64.clamp(low, high);
                 (None, offset, self.column(LABELS, budget, "labels", |label| (label - offset) as f32)?)
             }
@@ -119,7 +130,7 @@ impl TargetCollector {
         convert: impl Fn(f64) -> f32,
     ) -> Result<Buffer<f32>> {
         let mut column = budget.zeroed(self.rows(), Phase::Ingest, purpose)?;
-        column.iter_mut().zip(self.table.values(index)).for_each(|(slot, value)| *slot = convert(value));
+        column.iter_mut().zip(self.values(index)).for_each(|(slot, value)| *slot = convert(value));
         Ok(column)
     }
 }

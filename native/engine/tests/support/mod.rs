@@ -6,7 +6,9 @@ use std::sync::Arc;
 use arrow_array::{Array, ArrayRef, Float64Array, RecordBatch};
 use emberwood::{Columns, Fit, Model, Params, Placement, Predictor, Result, Task, Training};
 
-pub const PLACEMENT: Placement = Placement { cores: 2, gpu: Some(0) };
+pub fn placement() -> Placement {
+    Placement::with_cores(2)
+}
 
 pub fn doubles(values: impl IntoIterator<Item = f64>) -> ArrayRef {
     Arc::new(Float64Array::from_iter_values(values))
@@ -35,7 +37,7 @@ pub fn columns(batch: &RecordBatch) -> Columns {
 }
 
 pub fn prepare(task: Task, settings: &str, batches: &[RecordBatch]) -> Result<Training> {
-    let mut fit = Fit::new(params(settings), task, columns(&batches[0]), PLACEMENT)?;
+    let mut fit = Fit::new(params(settings), task, columns(&batches[0]), placement())?;
     batches.iter().try_for_each(|batch| fit.push(batch))?;
     fit.prepare()
 }
@@ -56,7 +58,7 @@ pub fn refusal(task: Task, settings: &str, batch: &RecordBatch) -> String {
 }
 
 pub fn try_predict(model: &Model, settings: &str, batch: &RecordBatch) -> Result<Vec<f64>> {
-    let predictor = Predictor::new(Arc::new(model.clone()), &params(settings), PLACEMENT)?;
+    let predictor = Predictor::new(Arc::new(model.clone()), &params(settings), placement())?;
     let mut responses = predictor.margins(&batch.project(&columns(batch).features).unwrap())?;
     model.responses(&mut responses);
     Ok(responses)

@@ -143,14 +143,15 @@ pub static TABLE: &[Spec] = &[
         aliases: &[],
         kind: Kind::Bytes,
         default: "auto",
-        description: "The most native host memory for each worker. auto is what the machine and its container \
-                      have free when the fit starts.",
+        description: "The most native host memory for each worker. What does not fit goes to disk. \
+                      auto follows Spark's memory settings and what the machine and its container have free.",
     },
     Spec {
         name: "deviceMemoryBudget",
         aliases: &[],
         kind: Kind::Bytes,
         default: "auto",
-        description: "The most GPU memory for each worker. auto is what the GPU has free.",
+        description: "The most GPU memory for each worker. Bins that do not fit are paged from the host. \
+                      auto is what the GPU has free.",
     },
 ];

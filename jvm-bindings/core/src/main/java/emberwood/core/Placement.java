@@ -1,5 +1,6 @@
 package emberwood.core;
 
+import java.nio.file.Path;
 import java.util.Objects;
 import java.util.OptionalInt;
 
@@ -9,6 +10,9 @@ public final class Placement {
     private final String worker;
     private final int cores;
     private final int gpu;
+    private final long memory;
+    private final String spillFolder;
+    private final boolean encryptsSpills;
 
     /**
      * @param worker what errors call this worker
@@ -16,12 +20,32 @@ public final class Placement {
      * @param gpu the GPU that {@code device=auto} may use; without one, {@code device=cuda} takes GPU 0
      */
     public Placement(String worker, int cores, OptionalInt gpu) {
+        this(worker, cores, gpu.orElse(-1), -1, System.getProperty("java.io.tmpdir"), true);
         if (cores < 1 || gpu.orElse(0) < 0) {
             throw new IllegalArgumentException("A worker cannot have " + cores + " cores and GPU " + gpu);
         }
+    }
+
+    private Placement(String worker, int cores, int gpu, long memory, String spillFolder, boolean encryptsSpills) {
         this.worker = Objects.requireNonNull(worker);
         this.cores = cores;
-        this.gpu = gpu.orElse(-1);
+        this.gpu = gpu;
+        this.memory = memory;
+        this.spillFolder = spillFolder;
+        this.encryptsSpills = encryptsSpills;
+    }
+
+    /** Limits the native memory of all this process's fits whose {@code memoryBudget} is automatic. */
+    public Placement withMemory(long bytes) {
+        if (bytes < 0) {
+            throw new IllegalArgumentException("A worker cannot have " + bytes + " bytes");
+        }
+        return new Placement(worker, cores, gpu, bytes, spillFolder, encryptsSpills);
+    }
+
+    /** Spills go to {@code java.io.tmpdir}, encrypted, unless this says otherwise. */
+    public Placement withSpills(Path folder, boolean encrypt) {
+        return new Placement(worker, cores, gpu, memory, folder.toString(), encrypt);
     }
 
     /** Every core, and the first GPU. */

@@ -32,6 +32,12 @@ final class EmberwoodClassifier(override val uid: String)
     Outputs.append(schema, ClassOutputs.fields($(rawPredictionCol), $(probabilityCol), prediction, None))
   }
 
+  /** The memory that a fit would take on a table of this size. It reads no data. */
+  def memoryPlan(rows: Long, features: Int, classes: Int): String = {
+    require(classes > 0, s"A classifier cannot have $classes classes")
+    describeMemory(rows, features, classes)
+  }
+
   override def copy(extra: ParamMap): EmberwoodClassifier = defaultCopy(extra)
 
   override private[spark] def isClassifier: Boolean = true

@@ -1,6 +1,6 @@
 package emberwood.spark
 
-import emberwood.core.{ParameterException, Parameters}
+import emberwood.core.{ParameterException, Parameters, Placement}
 import org.apache.spark.ml.param.{DoubleParam, IntParam, LongParam, Param}
 import org.apache.spark.sql.Dataset
 import org.apache.spark.sql.types.StructType
@@ -54,6 +54,12 @@ private[spark] trait EmberwoodEstimator[Self] extends EmberwoodParams with Boost
       label = if (isClassifier) columns.classLabel($(labelCol)) else columns.number("label", $(labelCol)),
       weight = get(weightCol).filter(_.nonEmpty).map(columns.number("weight", _))
     )
+  }
+
+  /** `classes` is 0 for regression. */
+  final private[spark] def describeMemory(rows: Long, features: Int, classes: Int): String = {
+    val (parameters, isWeighted) = (nativeValues(boosterParams).asJava, get(weightCol).exists(_.nonEmpty))
+    Parameters.memoryPlan(parameters, Placement.wholeMachine, rows, features, classes, isWeighted)
   }
 
   final private[spark] def trainBooster(dataset: Dataset[_]): Booster = {

@@ -30,6 +30,9 @@ final class EmberwoodRegressor(override val uid: String)
     Outputs.append(schema, new RegressionOutputs($(predictionCol)).fields)
   }
 
+  /** The memory that a fit would take on a table of this size. It reads no data. */
+  def memoryPlan(rows: Long, features: Int): String = describeMemory(rows, features, classes = 0)
+
   override def copy(extra: ParamMap): EmberwoodRegressor = defaultCopy(extra)
 
   override private[spark] def isClassifier: Boolean = false

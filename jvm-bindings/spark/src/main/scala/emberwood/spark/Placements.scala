@@ -6,8 +6,9 @@ import org.apache.spark.{SparkConf, SparkEnv, TaskContext}
 
 import scala.jdk.OptionConverters._
 
-/** The cores and the GPU that Spark has given a task. */
+/** The cores, the GPU, the memory and the disk that Spark has given a task. */
 private[spark] object Placements {
+  private val JvmOverheadMb = 384L
 
   /** The worker is alone in its stage, so it takes all of its executor's cores. */
   def forTraining(task: TaskContext): Placement =
@@ -25,11 +26,29 @@ private[spark] object Placements {
     granted.min(processors)
   }
 
+  /** What Spark's settings leave an executor outside its heap, where they say. */
+  def nativeMemory(conf: SparkConf): Option[Long] = {
+    val master = conf.get("spark.master")
+    if (conf.getBoolean("spark.memory.offHeap.enabled", defaultValue = false))
+      Some(conf.getSizeAsBytes("spark.memory.offHeap.size"))
+    else
+      Option.when(master == "yarn" || master.startsWith("k8s://")) {
+        val factor = conf.getDouble("spark.executor.memoryOverheadFactor", 0.1)
+        val byFactor = (conf.getSizeAsMb("spark.executor.memory", "1g") * factor).toLong
+        val default = byFactor.max(conf.getSizeAsMb("spark.executor.minMemoryOverhead", "384m"))
+        val overhead = conf.getSizeAsMb("spark.executor.memoryOverhead", s"${default}m")
+        // The container is killed beyond its overhead, and the JVM's own native memory comes out of that too.
+        (overhead - JvmOverheadMb).max(overhead / 4) << 20
+      }
+  }
+
   private def place(task: TaskContext, cores: Int): Placement = {
     val env = SparkEnv.get
     val assigned = task.resources().get("gpu").flatMap(_.addresses.headOption).flatMap(_.toIntOption)
     val gpu = assigned.orElse(Option.when(isLocal(env.conf.get("spark.master")))(0))
-    new Placement(s"executor ${env.executorId} at ${Shim.executorHost}", cores, gpu.toJavaPrimitive)
+    val placement = new Placement(s"executor ${env.executorId} at ${Shim.executorHost}", cores, gpu.toJavaPrimitive)
+      .withSpills(Shim.localFolder, env.conf.getBoolean("spark.io.encryption.enabled", defaultValue = false))
+    nativeMemory(env.conf).fold(placement)(placement.withMemory)
   }
 
   private def isLocal(master: String): Boolean = master == "local" || master.startsWith("local[")

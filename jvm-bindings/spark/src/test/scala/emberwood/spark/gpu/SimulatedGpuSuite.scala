@@ -12,6 +12,11 @@ class SimulatedGpuSuite extends SparkSuite {
     assert(agaricusModel("cuda").toBytes.sameElements(agaricusModel("cpu").toBytes))
   }
 
+  test("agaricus trains in 5.875 MB of GPU memory") {
+    val log = logOf(agaricusModel("cuda", Map("deviceMemoryBudget" -> 5875000)))
+    assert(log.contains("training on cuda:0") && log.contains("bins resident"))
+  }
+
   test("auto takes the GPU in local mode, and matches the CPU in training and scoring") {
     val data = table()
       .withColumn("label", expr("cast(a > 0 as int) + label"))
@@ -24,7 +29,7 @@ class SimulatedGpuSuite extends SparkSuite {
 
   test("a fit that is too large throws the typed exception and leaks nothing") {
     val capacity = sys.env("EMBERWOOD_SIM_MEMORY").toLong
-    // The bins fit and the rest does not, so the failure has device memory to give back.
+    // The sketch runs before the plan is refused, so the failure has device memory to give back.
     val large = table(capacity / 16)
     def figures() = {
       val error =
@@ -32,7 +37,9 @@ class SimulatedGpuSuite extends SparkSuite {
       info(error.getMessage)
       assert(error.getDevice.startsWith("cuda:0") && error.getPhase.nonEmpty && error.getPurpose.nonEmpty)
       assert(error.getTotalBytes == capacity)
-      assert(error.getFreeBytes < capacity && error.getRequestedBytes > error.getFreeBytes)
+      assert(error.getFreeBytes == capacity && error.getPhase == "planning")
+      // Each row has 32 bytes of state and 8 of codes, and the rest is small.
+      assert(error.getRequestedBytes / (capacity / 16) == 40)
       (error.getPhase, error.getPurpose, error.getFreeBytes, error.getRequestedBytes)
     }
     val first = figures()

@@ -7,6 +7,9 @@ import org.apache.spark.sql.catalyst.plans.logical.LogicalPlan
 import org.apache.spark.sql.execution.{SQLExecution, SparkStrategy}
 import org.apache.spark.sql.{DataFrame, Dataset, SparkSession, classic}
 
+import java.nio.file.Path
+import scala.util.Random
+
 /** Every call that is private to Spark, or that differs between its release lines. */
 object Shim {
 
@@ -50,6 +53,12 @@ object Shim {
 
   /** The N of `local[N]`. */
   def localCores(master: String): Int = SparkContext.numDriverCores(master)
+
+  /** One of the folders that Spark keeps this executor's own temporary files in. */
+  def localFolder: Path = {
+    val folders = SparkEnv.get.blockManager.diskBlockManager.localDirs
+    folders(Random.nextInt(folders.length)).toPath
+  }
 
   def executorHost: String = SparkEnv.get.blockManager.blockManagerId.host
 }

@@ -1,0 +1,129 @@
+//! A budget changes where a fit's data lives and never its model, and a fit keeps to its plan.
+
+mod support;
+
+use arrow_array::{Float32Array, RecordBatch};
+use emberwood::{Error, Fit, Placement, Residence, Scratch, TableSize, Task::*, Training};
+use support::*;
+
+const MIB: u64 = 1 << 20;
+const SETTINGS: &str = "numRounds=2 maxDepth=4";
+
+fn sample(rows: usize, features: usize, value: fn(&mut fastrand::Rng) -> f32) -> RecordBatch {
+    let rng = &mut fastrand::Rng::with_seed(1);
+    let names = (0..features).map(|feature| format!("f{feature}")).chain(["label".to_owned()]);
+    let column = |name| (name, shared(Float32Array::from_iter_values((0..rows).map(|_| value(rng)))));
+    RecordBatch::try_from_iter(names.map(column)).unwrap()
+}
+
+fn prepared(budgets: &str, batch: &RecordBatch) -> emberwood::Result<Training> {
+    prepare(Regression, &format!("{SETTINGS} {budgets}"), std::slice::from_ref(batch))
+}
+
+#[test]
+fn every_residence_gives_one_model_within_its_budget_and_its_plan() {
+    let sim = emberwood_cuda_sim::install();
+    // 12 MiB of floats, and 3 MiB of codes.
+    let batch = sample(16_384, 192, fastrand::Rng::f32);
+    let expected = fit(Regression, SETTINGS, &batch).to_bytes();
+    let cases = [
+        ("device=cpu memoryBudget=8m", 8, Residence::Resident),
+        ("device=cpu memoryBudget=3m", 3, Residence::Disk),
+        ("device=cuda deviceMemoryBudget=2m memoryBudget=40m", 40, Residence::Host),
+        ("device=cuda deviceMemoryBudget=2m memoryBudget=3m", 3, Residence::Disk),
+    ];
+    for (budgets, host_mib, residence) in cases {
+        let mut training = prepared(budgets, &batch).unwrap_or_else(|error| panic!("{budgets}: {error}"));
+        let plan = training.plan().clone();
+        assert_eq!(plan.choices.residence, residence, "{budgets}: {plan}");
+        assert_eq!(sim.live_bytes() as u64, plan.footprint.gpu.total(), "{budgets}: {plan}");
+        let cuts = 192 * 256 * 8;
+        assert!(
+            training.host_bytes().abs_diff(plan.footprint.host.total() + cuts) < 1000,
+            "{budgets}: {plan}"
+        );
+
+        let before = (training.host_bytes(), training.peak_host_bytes(), training.peak_device_bytes());
+        (0..2).for_each(|_| training.boost_round().unwrap());
+        assert_eq!((training.host_bytes(), training.peak_host_bytes(), training.peak_device_bytes()), before);
+        assert!(before.1 <= host_mib * MIB && sim.peak_bytes() as u64 <= 2 * MIB);
+        assert!(training.into_model().to_bytes() == expected, "{budgets}");
+    }
+}
+
+#[test]
+fn the_settings_that_a_refusal_names_do_succeed() {
+    let _sim = emberwood_cuda_sim::install();
+    let batch = sample(100_000, 40, fastrand::Rng::f32);
+    for (device, setting) in [("cpu", "memoryBudget"), ("cuda", "deviceMemoryBudget")] {
+        let message = prepared(&format!("device={device} {setting}=3m"), &batch).err().unwrap().to_string();
+        assert!(message.contains("during planning") && message.contains("row state 3.1 MiB"), "{message}");
+        let (_, advice) = message.split_once(&format!("set {setting} to ")).unwrap();
+        let sizes: Vec<_> =
+            advice.split([' ', ',']).filter(|word| word.ends_with('m') && word.len() < 5).collect();
+        let residences = sizes.iter().map(|size| {
+            prepared(&format!("device={device} {setting}={size}"), &batch).unwrap().plan().choices.residence
+        });
+        assert_eq!(
+            residences.map(|residence| residence == Residence::Resident).collect::<Vec<_>>(),
+            [false, true]
+        );
+    }
+}
+
+#[test]
+fn raw_values_are_held_in_the_width_that_they_need() {
+    let held = |value| {
+        let batch = sample(16_384, 64, value);
+        let mut fit = Fit::new(params(""), Regression, columns(&batch), placement()).unwrap();
+        fit.push(&batch).unwrap();
+        fit.host_bytes() as f64 / (16_384.0 * 65.0)
+    };
+    let bytes_per_value = [
+        held(fastrand::Rng::f32),
+        held(|rng| rng.i32(-2000..2000) as f32 / 64.0),
+        held(|rng| rng.i32(-15..16) as f32 / 64.0),
+        held(|rng| rng.u8(..).into()),
+    ];
+    assert!(
+        bytes_per_value.iter().zip([4.0, 2.0, 1.0, 1.0]).all(|(found, width)| (found - width).abs() < 0.01)
+    );
+}
+
+#[test]
+fn a_folder_that_cannot_take_a_spill_is_named() {
+    let batch = sample(100_000, 8, fastrand::Rng::f32);
+    let placement =
+        Placement { scratch: Scratch { folder: "/no/such/folder".into(), encrypt: true }, ..placement() };
+    let mut fit = Fit::new(params("memoryBudget=4m"), Regression, columns(&batch), placement).unwrap();
+    let Err(Error::Disk(message)) = fit.push(&batch) else { panic!("the batch must spill") };
+    assert!(
+        message.starts_with("cannot write a spill file") && message.contains("/no/such/folder"),
+        "{message}"
+    );
+}
+
+#[test]
+fn an_estimate_is_the_plan_that_a_fit_makes() {
+    let _sim = emberwood_cuda_sim::install();
+    let table = TableSize { rows: 20_000, features: 40, classes: None, is_weighted: false };
+    let batch = sample(table.rows, table.features, fastrand::Rng::f32);
+    for device in ["device=cpu", "device=cuda"] {
+        let estimate =
+            emberwood::estimate(&params(&format!("{SETTINGS} {device}")), table, &placement()).unwrap();
+        assert_eq!(estimate.to_string(), prepared(device, &batch).unwrap().plan().to_string());
+    }
+}
+
+#[test]
+fn five_billion_values_stay_resident_in_little_more_than_their_codes() {
+    let table = TableSize { rows: 5_000_000, features: 1000, classes: Some(2), is_weighted: false };
+    for (max_bin, most_mib) in [(255, 5500), (15, 2700)] {
+        let params = params(&format!("device=cuda maxDepth=8 maxBin={max_bin}"));
+        let plan = emberwood::estimate(&params, table, &placement()).unwrap();
+        assert!(
+            plan.choices.residence == Residence::Resident && plan.footprint.gpu.total() <= most_mib * MIB,
+            "{plan}"
+        );
+    }
+}
