@@ -56,7 +56,8 @@ bench: native $(PEERS)/installed
 gpu-bundle: native jvm-smoke-jar
 	rm -rf dist/gpu
 	mkdir -p dist/gpu
-	install --strip target/release/emberwood-bench target/release/emberwood-gpu-check dist/gpu/
+	install --strip -D --target-directory=target/gpu-programs target/release/emberwood-bench target/release/emberwood-gpu-check
+	tar --create --gzip --file dist/gpu/programs.tar.gz --directory target/gpu-programs .
 	install --mode=644 target/jni-smoke.jar tests/bench/compare.py tests/bench/xgboost_fit.py dist/gpu/
 	install tests/gpu-bundle/run.py dist/gpu/run
 

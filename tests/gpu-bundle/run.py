@@ -18,8 +18,6 @@ from collections.abc import Callable
 from pathlib import Path
 
 HERE = Path(__file__).resolve().parent
-BENCH = str(HERE / "emberwood-bench")
-CHECK = str(HERE / "emberwood-gpu-check")
 NO_GPU = 2
 
 
@@ -27,17 +25,17 @@ def succeeds(*command: str) -> bool:
     return subprocess.run(command, check=False).returncode == 0
 
 
-def same_model_as_cpu(rows: int, rounds: int) -> bool:
+def same_model_as_cpu(bench: str, rows: int, rounds: int) -> bool:
     """Covers sizes at which the reference trainer would take too long."""
     with tempfile.TemporaryDirectory() as folder:
         table = f"{folder}/table"
-        if not succeeds(BENCH, "generate", f"--rows={rows}", "--features=28", "--seed=0", f"--out={table}"):
+        if not succeeds(bench, "generate", f"--rows={rows}", "--features=28", "--seed=0", f"--out={table}"):
             return False
         files = [f"--train={table}.parquet", f"--test={table}.parquet", f"--predictions={table}.out"]
         settings = ["objective=binary:logistic", "maxDepth=8", f"numRounds={rounds}"]
         results = []
         for device in ("cpu", "cuda"):
-            command = [BENCH, "fit", *files, *settings, f"device={device}"]
+            command = [bench, "fit", *files, *settings, f"device={device}"]
             fit = subprocess.run(command, check=False, stdout=subprocess.PIPE, text=True)
             if fit.returncode != 0:
                 return False
@@ -46,22 +44,20 @@ def same_model_as_cpu(rows: int, rounds: int) -> bool:
         return results[0] == results[1]
 
 
-def main() -> int:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--quick", action="store_true", help="use tiny sizes, whose timings mean nothing")
-    quick = parser.parse_args().quick
-
-    probe = subprocess.run([CHECK, "0"], check=False, capture_output=True, text=True)
+def run_steps(bench: str, check: str, quick: bool) -> int:
+    probe = subprocess.run([check, "0"], check=False, capture_output=True, text=True)
     if probe.returncode != 0:
         print(probe.stderr, end="", file=sys.stderr)
         return NO_GPU
     print(f"GPU: {probe.stdout.splitlines()[0]}")
 
     shapes = ["3000x8x2"] if quick else ["1000000x28x100", "10000000x28x100", "200000x1000x100"]
-    timing = [sys.executable, str(HERE / "compare.py"), f"--bench={BENCH}", "--device=cuda", "--repeats=1"]
+    timing = [sys.executable, str(HERE / "compare.py"), f"--bench={bench}", "--device=cuda", "--repeats=1"]
     steps: dict[str, Callable[[], bool]] = {
-        "random cases against the reference trainer": lambda: succeeds(CHECK, "1" if quick else "10"),
-        "a larger fit against the CPU": lambda: same_model_as_cpu(*((5000, 2) if quick else (2_000_000, 20))),
+        "random cases against the reference trainer": lambda: succeeds(check, "1" if quick else "10"),
+        "a larger fit against the CPU": lambda: same_model_as_cpu(
+            bench, *((5000, 2) if quick else (2_000_000, 20))
+        ),
         "a fit through JNI": lambda: succeeds("java", "-jar", str(HERE / "jni-smoke.jar")),
         "timings": lambda: succeeds(*timing, *shapes),
     }
@@ -80,6 +76,15 @@ def main() -> int:
         )
     print(f"\n{len(steps) - failures} passed, {failures} failed")
     return 1 if failures else 0
+
+
+def main() -> int:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--quick", action="store_true", help="use tiny sizes, whose timings mean nothing")
+    quick = parser.parse_args().quick
+    with tempfile.TemporaryDirectory() as folder:
+        shutil.unpack_archive(HERE / "programs.tar.gz", folder)
+        return run_steps(f"{folder}/emberwood-bench", f"{folder}/emberwood-gpu-check", quick)
 
 
 if __name__ == "__main__":

@@ -25,7 +25,7 @@ pub struct CudaKeyCounter<'a> {
 impl<'a> CudaKeyCounter<'a> {
     pub fn new(device: &'a CudaDevice, input: SketchInput<'a>) -> Result<Self> {
         let (cells, ranges) = (cells_per_request(input.max_bin), max_ranges_per_request(input.max_bin));
-        let room = MAX_COUNT_BYTES.min(device.free_bytes()? / 2).min(device.host.free() as usize / 4);
+        let room = MAX_COUNT_BYTES.min(device.free_bytes()? / 2).min(device.host.working_room() / 4);
         let requests =
             (room / (cells * size_of::<Cell>() + ranges * size_of::<KeyRange>())).clamp(1, input.features);
         let columns = 1 + usize::from(input.weights.is_some());

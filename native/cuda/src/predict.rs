@@ -28,7 +28,7 @@ impl CudaForest {
         let (phase, features, outputs) =
             (Phase::Prediction, forest.features().len(), forest.base_margins().len());
         let margins = MAX_MARGINS.min(device.free_bytes()? / 4 / size_of::<f64>());
-        let rows = FeatureSource::chunk_rows(features, &device.host, 1).min(margins / outputs).max(1);
+        let rows = FeatureSource::chunking(features, &device.host).0.min(margins / outputs).max(1);
         Ok(CudaForest {
             features,
             trees: device.copy_of(forest.trees(), phase, "the model")?,

@@ -32,7 +32,7 @@ impl Window {
     /// A window for about `values` values, in strips of up to `widest` columns, or as much as fits.
     pub fn new(device: &CudaDevice, values: usize, widest: usize, phase: Phase) -> Result<Window> {
         let purpose = "the window of raw values";
-        let room = device.max_window_bytes.min(device.free_bytes()? / 2).min(device.host.free() as usize / 4);
+        let room = device.max_window_bytes.min(device.free_bytes()? / 2).min(device.host.working_room() / 4);
         let bytes = (values * ALIGNMENT).min(room).max(widest.max(1) * ALIGNMENT) / ALIGNMENT * ALIGNMENT;
         let columns = widest + bytes.div_ceil(BYTES_PER_COLUMN);
         Ok(Window {

@@ -80,7 +80,7 @@ impl Ingest {
             return Ok(());
         }
         // Labels and other fits also grow, so raw values give way to keep room for decoding.
-        self.raw.make_room(self.budget.limit() / 3, &self.budget)?;
+        self.raw.make_room(self.budget.target() / 3, &self.budget)?;
         let source = FeatureSource::new(batch, features)?;
         let first_seen = if self.features.is_none() { self.describe(&source)? } else { None };
         let mut chunks = Vec::new();
@@ -129,10 +129,10 @@ impl Ingest {
 
     fn decode(&self, source: &FeatureSource, rows: usize, width: usize) -> Result<Vec<StoredChunk>> {
         let wanted: Vec<usize> = (0..width).collect();
-        let chunk_rows =
-            FeatureSource::chunk_rows(width, &self.budget, rayon::current_num_threads()).min(rows);
+        let (chunk_rows, threads) = FeatureSource::chunking(width, &self.budget);
+        let (chunk_rows, threads) = (chunk_rows.min(rows), threads.min(rayon::current_num_threads()));
         let starts: Vec<usize> = (0..rows).step_by(chunk_rows).collect();
-        let shares = starts.par_chunks(starts.len().div_ceil(rayon::current_num_threads())).map(|starts| {
+        let shares = starts.par_chunks(starts.len().div_ceil(threads)).map(|starts| {
             let mut decoder =
                 source.decoder(&wanted, width, self.missing, chunk_rows, &self.budget, Phase::Ingest)?;
             starts
@@ -147,7 +147,7 @@ impl Ingest {
 
     /// Chunks for the null rows that came before the width was known.
     fn missing_rows(&self, rows: usize, width: usize) -> Result<Vec<StoredChunk>> {
-        let chunk_rows = FeatureSource::chunk_rows(width, &self.budget, rayon::current_num_threads());
+        let (chunk_rows, _) = FeatureSource::chunking(width, &self.budget);
         let chunks = (0..rows).step_by(chunk_rows).map(|start| {
             let column = vec![f64::NAN; chunk_rows.min(rows - start)];
             let mut writer = ChunkWriter::new(column.len() * width, &self.budget, Phase::Ingest)?;

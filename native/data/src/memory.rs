@@ -18,6 +18,8 @@ const HOST: &str = "host";
 /// An automatic budget leaves a fifth of the free memory to the JVM, to small allocations and to neighbours.
 const HEADROOM_SHARE: f64 = 0.8;
 
+const MIN_WORKING_BYTES: u64 = 32 << 20;
+
 /// The ledger: host bytes leased by all fits and predictors in this process.
 static HOST_LEASED: AtomicU64 = AtomicU64::new(0);
 
@@ -28,6 +30,8 @@ pub struct Budget(Arc<Account>);
 struct Account {
     device: String,
     limit: u64,
+    /// What spilling and paging aim to stay within. Only `limit` refuses a lease.
+    target: u64,
     /// The count that the limit applies to, if it is shared with others.
     shared: Option<&'static AtomicU64>,
     used: AtomicU64,
@@ -48,11 +52,18 @@ impl Account {
 
 impl Budget {
     pub fn new(device: &str, limit: u64) -> Budget {
-        Budget::with_account(device, limit, None)
+        Budget::with_account(device, limit, limit, None)
     }
 
-    fn with_account(device: &str, limit: u64, shared: Option<&'static AtomicU64>) -> Budget {
-        Budget(Arc::new(Account { device: device.to_owned(), limit, shared, used: 0.into(), peak: 0.into() }))
+    fn with_account(device: &str, limit: u64, target: u64, shared: Option<&'static AtomicU64>) -> Budget {
+        Budget(Arc::new(Account {
+            device: device.to_owned(),
+            limit,
+            target,
+            shared,
+            used: 0.into(),
+            peak: 0.into(),
+        }))
     }
 
     /// A host budget for one fit or predictor alone.
@@ -61,18 +72,33 @@ impl Budget {
     }
 
     /// A host budget that everything in this process draws on, so concurrent fits cannot each claim it all.
-    /// It is most of what the machine and the container have free, and at most `allowance`.
+    /// It is most of what the machine and the container have free, and it aims to stay within `allowance`.
     pub fn shared_host(allowance: Option<u64>) -> Budget {
         let headroom = ((host_headroom() + HOST_LEASED.load(Relaxed)) as f64 * HEADROOM_SHARE) as u64;
-        Budget::with_account(HOST, headroom.min(allowance.unwrap_or(u64::MAX)), Some(&HOST_LEASED))
+        Budget::with_account(HOST, headroom, headroom.min(allowance.unwrap_or(u64::MAX)), Some(&HOST_LEASED))
     }
 
     pub fn limit(&self) -> u64 {
         self.0.limit
     }
 
+    pub fn target(&self) -> u64 {
+        self.0.target
+    }
+
+    /// What is left of the target.
     pub fn free(&self) -> u64 {
+        self.0.target.saturating_sub(self.0.limited().load(Relaxed))
+    }
+
+    /// What can still be leased.
+    pub fn available(&self) -> u64 {
         self.0.limit.saturating_sub(self.0.limited().load(Relaxed))
+    }
+
+    /// What to size short-lived buffers by. A target that is used up must not shrink them to nothing.
+    pub fn working_room(&self) -> usize {
+        self.free().max(self.available().min(MIN_WORKING_BYTES)) as usize
     }
 
     /// What this budget's own leases hold.

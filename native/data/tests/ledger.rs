@@ -9,7 +9,8 @@ fn automatic_budgets_see_what_every_other_fit_holds() {
     let lease = |budget: &Budget, bytes| budget.lease(bytes, Phase::Setup, "a test");
     let held = (lease(&first, 600).unwrap(), lease(&explicit, 100).unwrap());
     assert_eq!([first.used(), second.used(), second.free(), explicit.free()], [600, 0, 300, 4900]);
-    assert!(lease(&second, 301).is_err());
+    // The allowance steers spilling and paging. Only the machine's own memory refuses.
+    assert!(lease(&second, 301).is_ok() && lease(&second, second.available() as usize + 1).is_err());
     drop(held);
     assert_eq!([first.used(), second.free(), explicit.free()], [0, 1000, 5000]);
 }

@@ -61,6 +61,20 @@ impl Fit {
             training.device_name()
         );
         log::info!("{}", training.plan());
+        if data.raw.disk_bytes() > 0 {
+            let mebibytes = data.raw.disk_bytes().div_ceil(1 << 20);
+            log::info!(
+                "{mebibytes} MiB of raw values waited on disk; a larger memoryBudget would avoid that"
+            );
+        }
+        let allowance = training.budget.target();
+        if training.host_bytes() > allowance {
+            log::warn!(
+                "the fit needs {} bytes, more than the {allowance} that Spark's settings leave outside the heap; \
+                 raise spark.executor.memoryOverhead or spark.memory.offHeap.size",
+                training.host_bytes()
+            );
+        }
         Ok(training)
     }
 }

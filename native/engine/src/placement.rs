@@ -10,7 +10,7 @@ pub struct Placement {
     pub cores: usize,
     /// The GPU that `device=auto` may use. `device=cuda` takes GPU 0 if there is none.
     pub gpu: Option<usize>,
-    /// The native memory that the whole process may use, unless `memoryBudget` says otherwise.
+    /// The native memory that the whole process should stay within, unless `memoryBudget` says otherwise.
     pub memory: Option<u64>,
     pub scratch: Scratch,
 }

@@ -48,7 +48,8 @@ impl Predictor {
             .map_err(|()| OutOfMemory::from_system(Phase::Prediction, "margins", bytes as u64))?;
         match &self.threads {
             Some(threads) if rows > MIN_SHARE_ROWS => threads.install(|| {
-                let share = rows.div_ceil(threads.current_num_threads()).max(MIN_SHARE_ROWS);
+                let (_, affordable) = FeatureSource::chunking(self.forest.features().len(), &self.budget);
+                let share = rows.div_ceil(threads.current_num_threads().min(affordable)).max(MIN_SHARE_ROWS);
                 let shares = margins.par_chunks_mut(share * outputs).enumerate();
                 shares.try_for_each(|(index, margins)| self.score(&source, index * share, margins))
             })?,
@@ -59,10 +60,8 @@ impl Predictor {
 
     fn score(&self, source: &FeatureSource, first_row: usize, margins: &mut [f64]) -> Result<()> {
         let (header, outputs, wanted) = (self.model.header(), self.model.outputs(), self.forest.features());
-        let threads = self.threads.as_ref().map_or(1, ThreadPool::current_num_threads);
-        let chunk_rows = FeatureSource::chunk_rows(wanted.len(), &self.budget, threads)
-            .min(margins.len() / outputs)
-            .max(1);
+        let chunk_rows =
+            FeatureSource::chunking(wanted.len(), &self.budget).0.min(margins.len() / outputs).max(1);
         let mut decoder = source.decoder(
             wanted,
             header.features.len(),

@@ -127,3 +127,13 @@ fn five_billion_values_stay_resident_in_little_more_than_their_codes() {
         );
     }
 }
+
+#[test]
+fn an_allowance_below_the_minimum_does_not_stop_a_fit() {
+    let batch = sample(100_000, 8, fastrand::Rng::f32);
+    let placement = Placement { memory: Some(MIB), ..placement() };
+    let mut over = Fit::new(params(SETTINGS), Regression, columns(&batch), placement).unwrap();
+    over.push(&batch).unwrap();
+    assert!(over.host_bytes() < MIB);
+    assert!(finish(over.prepare().unwrap()).to_bytes() == fit(Regression, SETTINGS, &batch).to_bytes());
+}

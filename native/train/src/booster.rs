@@ -1,9 +1,10 @@
 //! The boosting loop.
 
 use emberwood_data::sketch::{self, SketchInput};
-use emberwood_data::{Budget, Cuts, Lease, Phase, Result, Scratch, TrainingData};
+use emberwood_data::{Budget, Cuts, Error, Lease, Phase, RawTable, Result, Scratch, TrainingData};
 use emberwood_formula::Loss;
 use emberwood_model::{Header, Model, Tree};
+use parking_lot::Mutex;
 
 use crate::device::{Device, Rows, RowsInput, TreeBounds};
 use crate::grow::Grower;
@@ -11,6 +12,11 @@ use crate::objective::Setup;
 use crate::params::Params;
 use crate::plan::{Choices, Plan, Room, Shape};
 use crate::scales::{Scales, diverged};
+
+/// Held from a fit's plan until its memory is allocated, so that two fits never plan on the same free bytes.
+static RESERVING: Mutex<()> = Mutex::new(());
+/// What a fit gets beyond its minimum, when that minimum is already over its target.
+const SLACK_BYTES: u64 = 64 << 20;
 
 pub struct Booster {
     params: Params,
@@ -48,10 +54,8 @@ impl Booster {
         raw.make_room(cuts_bytes as u64, host)?;
         let cuts_lease = host.lease(cuts_bytes, Phase::Sketch, "cuts")?;
 
-        // Raw values can always move to disk, as long as there is room to read them back.
-        let reading = raw.min_scan_bytes(cuts.len());
-        let free = host.free().saturating_add(raw.memory_bytes()).saturating_sub(reading);
-        let plan = Plan::choose(device.sizing(), &shape, Room::host(free, host.limit()), device.gpu_room()?)?;
+        let _reserving = RESERVING.lock();
+        let plan = make_plan(device, &shape, raw, host)?;
         let input = RowsInput {
             cuts: &cuts,
             shape: &shape,
@@ -108,6 +112,20 @@ impl Booster {
     }
 }
 
+fn make_plan(device: &dyn Device, shape: &Shape, raw: &RawTable, host: &Budget) -> Result<Plan> {
+    // Raw values can always move to disk, as long as there is room to read them back.
+    let reading = raw.min_scan_bytes(shape.feature_bins.len());
+    let usable = |free: u64| free.saturating_add(raw.memory_bytes()).saturating_sub(reading);
+    let within =
+        |free: u64| Plan::choose(device.sizing(), shape, Room::host(free, host.limit()), device.gpu_room()?);
+    match within(usable(host.free())) {
+        Err(Error::OutOfMemory(refusal)) if host.target() < host.limit() => {
+            within(usable(host.available()).min(refusal.requested + SLACK_BYTES))
+        }
+        outcome => outcome,
+    }
+}
+
 fn find_cuts(
     device: &dyn Device,
     data: &mut TrainingData,
@@ -115,7 +133,7 @@ fn find_cuts(
     budget: &Budget,
 ) -> Result<Vec<Cuts>> {
     let TrainingData { features, raw, targets } = data;
-    raw.make_room(budget.limit() / 3 + targets.weights.as_deref().map_or(0, size_of_val) as u64, budget)?;
+    raw.make_room(budget.target() / 3 + targets.weights.as_deref().map_or(0, size_of_val) as u64, budget)?;
     let weights =
         targets.weights.as_deref().map(|weights| sketch::integer_weights(weights, budget)).transpose()?;
     let input = SketchInput { raw, features: features.len(), weights: weights.as_deref(), max_bin, budget };

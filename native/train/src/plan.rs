@@ -13,6 +13,7 @@ use crate::device::TreeBounds;
 const MAX_PAGE_BYTES: usize = 64 << 20;
 /// Beyond this, the nodes are so many and so small that rebuilding their histograms costs little more.
 const MAX_POOL_BYTES: usize = 1 << 30;
+const GPU_MARGIN_BYTES: u64 = 64 << 20;
 /// A histogram bin has two 64-bit sums for each of eight features.
 const BIN_BYTES: usize = 128;
 
@@ -193,19 +194,17 @@ impl Planner<'_> {
             (std::ptr::eq(room, &self.host), self.device.footprint(self.shape, resident));
         let (setting, unpaged) =
             if is_host { ("memoryBudget", unpaged.host) } else { ("deviceMemoryBudget", unpaged.gpu) };
-        let in_spark = if is_host {
-            "\n  on YARN or Kubernetes, raise spark.executor.memoryOverhead instead"
-        } else {
-            ""
-        };
         let held = room.total.saturating_sub(room.free);
+        // A larger budget also has larger buffers for reading, or a larger margin on a GPU.
+        let setting_for =
+            |bytes: u64| (bytes + held + ((bytes + held) / 7).min(GPU_MARGIN_BYTES)).div_ceil(1 << 20);
         let details = format!(
             "\n  the smallest plan: {needs}\n  held by labels, other fits or other programs: {}\
              \n  to succeed, free memory or set {setting} to {}m, or to {}m for no paging; \
-             fewer rows or classes also need less{in_spark}",
+             fewer rows or classes also need less",
             Size(held),
-            (needs.total() + held).div_ceil(1 << 20),
-            (unpaged.total().max(needs.total()) + held).div_ceil(1 << 20),
+            setting_for(needs.total()),
+            setting_for(unpaged.total().max(needs.total())),
         );
         let (device, free, total) = (room.name.clone(), room.free, room.total);
         let (phase, purpose) = (Phase::Planning, "the smallest plan");
@@ -215,8 +214,14 @@ impl Planner<'_> {
 
 impl Plan {
     pub fn choose(device: &dyn Sizing, shape: &Shape, host: Room, gpu: Option<Room>) -> Result<Plan> {
-        let planner = Planner { device, shape, host, gpu };
-        let base = planner.place_bins()?;
+        // A driver rounds allocations up, so a GPU is filled to the brim only if nothing else would fit.
+        let margin =
+            |room: &Room| Room { free: room.free - (room.free / 8).min(GPU_MARGIN_BYTES), ..room.clone() };
+        let mut planner = Planner { device, shape, host, gpu: gpu.as_ref().map(margin) };
+        let base = planner.place_bins().or_else(|_| {
+            planner.gpu = gpu;
+            planner.place_bins()
+        })?;
         // Neither share is all that is left, which keeps room for a driver's rounding and for neighbours.
         let with_builds = |extra_builds| Choices { extra_builds, ..base.clone() };
         let most = device.useful_extra_builds(shape, &base);

@@ -57,7 +57,7 @@ fn assert_same_margins(
     let (batch, budget, forest) =
         (case.batch(&(0..case.rows()).collect::<Vec<_>>()), unlimited(), Forest::new(model));
     let source = FeatureSource::new(&batch, &case.columns().features).expect("the columns are numbers");
-    let chunk_rows = FeatureSource::chunk_rows(forest.features().len(), &budget, 1).min(case.rows());
+    let chunk_rows = FeatureSource::chunking(forest.features().len(), &budget).0.min(case.rows());
     let decoder =
         source.decoder(forest.features(), case.features.len(), None, chunk_rows, &budget, Phase::Prediction);
     let mut decoder = decoder.expect("the budget has no limit");

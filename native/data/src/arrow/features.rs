@@ -124,10 +124,12 @@ impl<'a> FeatureSource<'a> {
         })
     }
 
-    /// How many rows a chunk of `columns` columns should have, so that decoding takes little of `budget`.
-    pub fn chunk_rows(columns: usize, budget: &Budget, threads: usize) -> usize {
-        let affordable = budget.limit() as usize / 8 / threads / DECODING_BYTES_PER_VALUE;
-        (CHUNK_VALUES.min(affordable) / columns.max(1)).clamp(1, CHUNK_ROWS)
+    /// How many rows a chunk of `columns` columns should have, and how many threads can decode at once,
+    /// for decoding to take little of `budget`. Threads give way first, since small chunks cost for longer.
+    pub fn chunking(columns: usize, budget: &Budget) -> (usize, usize) {
+        let (columns, affordable) = (columns.max(1), budget.target() as usize / 8 / DECODING_BYTES_PER_VALUE);
+        let rows = (CHUNK_VALUES.min(affordable) / columns).clamp(1, CHUNK_ROWS);
+        (rows, (affordable / (rows * columns)).max(1))
     }
 }
 

@@ -40,6 +40,7 @@ pub struct RawTable {
     chunks: Vec<StoredChunk>,
     rows: usize,
     spill: SpillFile,
+    released_disk_bytes: u64,
 }
 
 impl StoredChunk {
@@ -91,13 +92,13 @@ impl StoredChunk {
 
 impl RawTable {
     pub(crate) fn new(scratch: Scratch) -> RawTable {
-        RawTable { chunks: Vec::new(), rows: 0, spill: SpillFile::new(scratch) }
+        RawTable { chunks: Vec::new(), rows: 0, spill: SpillFile::new(scratch), released_disk_bytes: 0 }
     }
 
     /// Keeps a chunk in memory while half of the budget is free, and otherwise writes it to disk.
     pub(crate) fn store(&self, chunk: RawChunk, budget: &Budget) -> Result<StoredChunk> {
         let mut stored = StoredChunk { directory: chunk.directory, place: Place::Memory(chunk.words) };
-        if budget.free() < budget.limit() / 2 {
+        if budget.free() < budget.target() / 2 {
             stored.move_to_disk(&self.spill)?;
         }
         Ok(stored)
@@ -120,8 +121,9 @@ impl RawTable {
         self.chunks.iter().map(bytes).sum::<usize>() as u64
     }
 
+    /// All that has been written to disk.
     pub fn disk_bytes(&self) -> u64 {
-        self.spill.len()
+        self.released_disk_bytes + self.spill.len()
     }
 
     /// The least memory that a scan needs, should the chunks be on disk.
@@ -138,7 +140,10 @@ impl RawTable {
 
     /// Gives back the memory and the disk.
     pub fn release(&mut self) {
-        *self = RawTable::new(self.spill.scratch().clone());
+        *self = RawTable {
+            released_disk_bytes: self.disk_bytes(),
+            ..RawTable::new(self.spill.scratch().clone())
+        };
     }
 
     /// Shows `visit` the given columns of every row, in order, a few chunks at a time.
@@ -151,7 +156,7 @@ impl RawTable {
     ) -> Result<()> {
         let sizes: Vec<usize> = self.chunks.iter().map(|chunk| chunk.words_to_read(columns)).collect();
         let wanted =
-            sizes.iter().sum::<usize>().min(READ_BYTES.min(budget.free() as usize / 4) / size_of::<u64>());
+            sizes.iter().sum::<usize>().min(READ_BYTES.min(budget.working_room() / 4) / size_of::<u64>());
         let capacity = sizes.iter().copied().fold(wanted, usize::max);
         let mut buffer: Buffer<u64> = budget.zeroed(capacity, phase, "raw values read from disk")?;
 

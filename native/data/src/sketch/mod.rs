@@ -112,7 +112,7 @@ pub fn sketch(input: SketchInput, counter: &mut dyn KeyCounter) -> Result<Vec<Cu
     let stride = cells_per_request(max_bin);
     let at_once = counter
         .max_requests()
-        .min(budget.free() as usize / 2 / (stride * size_of::<Cell>()))
+        .min(budget.working_room() / 2 / (stride * size_of::<Cell>()))
         .clamp(1, features);
     let mut counts: Buffer<Cell> = budget.zeroed(at_once * stride, Phase::Sketch, "key counts")?;
     let mut cuts = vec![Cuts::default(); features];

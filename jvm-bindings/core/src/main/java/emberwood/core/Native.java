@@ -22,7 +22,7 @@ final class Native {
     static native void checkParameters(String[] parameters);
 
     static native String memoryPlan(
- String[] parameters, Placement placement, long rows, int features, int classes, boolean isWeighted);
+            String[] parameters, Placement placement, long rows, int features, int classes, boolean isWeighted);
 
     static native long trainerOpen(
             String[] parameters,

@@ -35,7 +35,7 @@ public final class Placement {
         this.encryptsSpills = encryptsSpills;
     }
 
-    /** Limits the native memory of all this process's fits whose {@code memoryBudget} is automatic. */
+    /** Fits whose {@code memoryBudget} is automatic spill and page to stay within this, together. */
     public Placement withMemory(long bytes) {
         if (bytes < 0) {
             throw new IllegalArgumentException("A worker cannot have " + bytes + " bytes");

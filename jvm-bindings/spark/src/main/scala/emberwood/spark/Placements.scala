@@ -46,7 +46,11 @@ private[spark] object Placements {
     val env = SparkEnv.get
     val assigned = task.resources().get("gpu").flatMap(_.addresses.headOption).flatMap(_.toIntOption)
     val gpu = assigned.orElse(Option.when(isLocal(env.conf.get("spark.master")))(0))
-    val placement = new Placement(s"executor ${env.executorId} at ${Shim.executorHost}", cores, gpu.toJavaPrimitive)
+    val placement = new Placement(
+      s"executor ${env.executorId} at ${Shim.executorHost}",
+      cores,
+      gpu.toJavaPrimitive
+    )
       .withSpills(Shim.localFolder, env.conf.getBoolean("spark.io.encryption.enabled", defaultValue = false))
     nativeMemory(env.conf).fold(placement)(placement.withMemory)
   }

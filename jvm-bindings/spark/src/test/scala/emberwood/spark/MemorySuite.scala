@@ -23,7 +23,9 @@ class MemorySuite extends SparkSuite {
     info(plan)
     assert(plan.contains("4768.4 MiB of bins resident") && plan.contains("row state 152.6 MiB"))
     assert(estimator.setDeviceMemoryBudget("2g").memoryPlan(5000000, 1000, 2).contains("in host memory"))
-    refused[OutOfMemoryException]("the smallest plan")(new EmberwoodRegressor().setMemoryBudget("1g").memoryPlan(1e8.toLong, 10))
+    refused[OutOfMemoryException]("the smallest plan")(
+      new EmberwoodRegressor().setMemoryBudget("1g").memoryPlan(1e8.toLong, 10)
+    )
     refused[DataException]("rows, not -1")(estimator.memoryPlan(-1, 1, 2))
   }
 

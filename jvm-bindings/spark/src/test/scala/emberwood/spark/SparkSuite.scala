@@ -92,11 +92,15 @@ abstract class SparkSuite extends AnyFunSuite with BeforeAndAfterAll {
    * Checks the test error and returns the model. The files are UCI's Mushroom set, which is not in the
    * repository.
    */
-  protected def agaricusModel(device: String, more: Map[String, Any] = Map.empty): EmberwoodClassificationModel = {
+  protected def agaricusModel(
+      device: String,
+      more: Map[String, Any] = Map.empty
+  ): EmberwoodClassificationModel = {
     val data = sys.env.getOrElse("EMBERWOOD_DATA", cancel("skipped: EMBERWOOD_DATA is not set"))
     def read(part: String) =
       spark.read.format("libsvm").option("numFeatures", 126L).load(s"$data/agaricus/agaricus.txt.$part")
-    val model = classifier.setLearningRate(1).setMaxDepth(3).setDevice(device).setParams(more).fit(read("train"))
+    val model =
+      classifier.setLearningRate(1).setMaxDepth(3).setDevice(device).setParams(more).fit(read("train"))
     val error = 1 - accuracy(model.transform(read("test")))
     info(f"test error on $device: ${100 * error}%.3f%%")
     assert(error < 0.002)
