@@ -95,7 +95,9 @@ impl Binner<'_> {
 }
 
 /// The number of thresholds at or below each value. NaN is above none, so it gets the missing code.
-#[inline(always)]
+///
+/// It stays out of line because its vectorised form, with a load for each lane, is twice as slow.
+#[inline(never)]
 fn codes(thresholds: &[f64], values: &[f64; SEARCHES]) -> [usize; SEARCHES] {
     let (mut codes, mut candidates) = ([0; SEARCHES], thresholds.len() + 1);
     while candidates > 1 {

@@ -59,26 +59,28 @@ struct StagedRow {
     addend: u64,
 }
 
-/// The memory behind an [`Accumulator`]. Its cells are all zero between uses.
+/// The memory behind a thread's [`Accumulator`]s, in two allocations so that it gets huge pages.
+/// The cells are all zero between uses.
 pub struct AccumulatorMemory {
     cells: Buffer<[u64; LANES]>,
-    block: Buffer<StagedRow>,
+    blocks: Buffer<[StagedRow; BLOCK_ROWS]>,
 }
 
 impl AccumulatorMemory {
-    pub fn new(layout: &BinLayout, budget: &Budget) -> Result<Self> {
+    pub fn new(count: usize, layout: &BinLayout, budget: &Budget) -> Result<Self> {
         let purpose = "a thread's histograms";
-        let cells = budget.zeroed(layout.max_tile_bins(), Phase::Setup, purpose)?;
-        Ok(AccumulatorMemory { cells, block: budget.zeroed(BLOCK_ROWS, Phase::Setup, purpose)? })
+        let cells = budget.zeroed(count * layout.max_tile_bins(), Phase::Setup, purpose)?;
+        Ok(AccumulatorMemory { cells, blocks: budget.zeroed(count, Phase::Setup, purpose)? })
     }
 
-    pub fn bytes(layout: &BinLayout) -> usize {
+    pub fn bytes_each(layout: &BinLayout) -> usize {
         layout.max_tile_bins() * size_of::<[u64; LANES]>() + BLOCK_ROWS * size_of::<StagedRow>()
     }
 
-    pub fn start(&mut self) -> Accumulator<'_> {
-        let block = self.block.first_chunk_mut().expect("it was allocated so");
-        Accumulator { cells: &mut self.cells, block, staged: 0, blocks: 0, large_rows: Vec::new() }
+    pub fn start(&mut self) -> impl Iterator<Item = Accumulator<'_>> {
+        let bins = self.cells.len() / self.blocks.len();
+        let parts = self.cells.chunks_mut(bins).zip(&mut *self.blocks);
+        parts.map(|(cells, block)| Accumulator { cells, block, staged: 0, blocks: 0, large_rows: Vec::new() })
     }
 }
 

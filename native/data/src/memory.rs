@@ -13,6 +13,8 @@ use crate::error::{OutOfMemory, Phase, Result};
 /// Buffers from this size get their own mapping, so that dropping one returns its pages at once.
 const MAPPED_BYTES: usize = 64 << 10;
 
+const HUGE_PAGE_BYTES: usize = 2 << 20;
+
 const HOST: &str = "host";
 
 /// An automatic budget leaves a fifth of the free memory to the JVM, to small allocations and to neighbours.
@@ -201,7 +203,8 @@ struct CacheLine([u8; 64]);
 
 enum Storage {
     Heap(Box<[CacheLine]>),
-    Mapped(MmapMut),
+    /// The values start at an offset.
+    Mapped(MmapMut, usize),
 }
 
 impl Storage {
@@ -212,14 +215,17 @@ impl Storage {
                 .ok()
                 .map(Storage::Heap);
         }
-        let mut map = MmapMut::map_anon(bytes).ok()?;
-        // Rows are read at random, so huge pages save many TLB misses. It is only a hint.
+        // Rows are read at random, so huge pages save many TLB misses. They need an aligned start, and the
+        // slack that provides one is never touched.
+        let huge_bytes = bytes / HUGE_PAGE_BYTES * HUGE_PAGE_BYTES;
+        let mut map = MmapMut::map_anon(bytes.checked_add(huge_bytes.min(HUGE_PAGE_BYTES))?).ok()?;
+        let start = if huge_bytes > 0 { map.as_ptr().align_offset(HUGE_PAGE_BYTES) } else { 0 };
         #[cfg(target_os = "linux")]
-        let _ = map.advise(memmap2::Advice::HugePage);
+        let _ = map.advise_range(memmap2::Advice::HugePage, start, huge_bytes);
         if commit {
-            map.iter_mut().step_by(4096).for_each(|byte| *byte = std::hint::black_box(0));
+            map[start..][..bytes].iter_mut().step_by(4096).for_each(|byte| *byte = std::hint::black_box(0));
         }
-        Some(Storage::Mapped(map))
+        Some(Storage::Mapped(map, start))
     }
 }
 
@@ -238,7 +244,7 @@ impl<T: Pod> Deref for Buffer<T> {
     fn deref(&self) -> &[T] {
         let bytes: &[u8] = match &self.storage {
             Storage::Heap(lines) => bytemuck::cast_slice(lines),
-            Storage::Mapped(map) => map,
+            Storage::Mapped(map, start) => &map[*start..],
         };
         bytemuck::cast_slice(&bytes[..self.bytes])
     }
@@ -249,7 +255,7 @@ impl<T: Pod> DerefMut for Buffer<T> {
     fn deref_mut(&mut self) -> &mut [T] {
         let bytes: &mut [u8] = match &mut self.storage {
             Storage::Heap(lines) => bytemuck::cast_slice_mut(lines),
-            Storage::Mapped(map) => map,
+            Storage::Mapped(map, start) => &mut map[*start..],
         };
         bytemuck::cast_slice_mut(&mut bytes[..self.bytes])
     }

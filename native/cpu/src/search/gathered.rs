@@ -27,8 +27,10 @@ pub(super) fn search(
     let (tasks, next_task) = (order.len() * page.tiles.len(), AtomicUsize::new(0));
     let found = workers.par_iter_mut().take(tasks).with_max_len(1).map(|worker| {
         let mut best = vec![[None; 2]; order.len()];
-        let mut gatherer =
-            Gatherer { accumulator: worker.accumulators[0].start(), blocks: Default::default() };
+        let mut gatherer = Gatherer {
+            accumulator: worker.accumulators.start().next().expect("there is one"),
+            blocks: Default::default(),
+        };
         // Tile by tile, so that the jobs share its codes in the last-level cache.
         while let task = next_task.fetch_add(1, Relaxed)
             && task < tasks

@@ -34,7 +34,7 @@ pub struct Searcher {
 }
 
 struct Worker {
-    accumulators: Vec<AccumulatorMemory>,
+    accumulators: AccumulatorMemory,
     histogram: Buffer<Bin>,
 }
 
@@ -44,8 +44,7 @@ impl Searcher {
         let (layout, streams) = (&choices.layout, choices.extra_builds);
         let tile_histogram = || budget.zeroed(layout.max_tile_bins(), Phase::Setup, "a thread's histograms");
         let worker = |_| {
-            let accumulators =
-                (0..streams.max(1)).map(|_| AccumulatorMemory::new(layout, budget)).collect::<Result<_>>()?;
+            let accumulators = AccumulatorMemory::new(streams.max(1), layout, budget)?;
             Ok(Worker { accumulators, histogram: tile_histogram()? })
         };
         Ok(Searcher {
@@ -61,7 +60,7 @@ impl Searcher {
     pub fn working_bytes(shape: &Shape, choices: &Choices) -> usize {
         let (layout, streams, threads) =
             (&choices.layout, choices.extra_builds, rayon::current_num_threads());
-        threads * streams.max(1) * AccumulatorMemory::bytes(layout)
+        threads * streams.max(1) * AccumulatorMemory::bytes_each(layout)
             + (threads + streams) * layout.max_tile_bins() * size_of::<Bin>()
             + RowLists::ends(shape) * size_of::<u32>()
     }

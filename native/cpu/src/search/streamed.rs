@@ -50,8 +50,7 @@ pub(super) fn search(
     let claims = Mutex::new(nodes.chunks_mut(claim_rows).enumerate());
     let claim = || if level.runs_backwards { claims.lock().next_back() } else { claims.lock().next() };
     workers.par_iter_mut().with_max_len(1).for_each(|worker| {
-        let accumulators =
-            worker.accumulators[..totals.len()].iter_mut().map(|memory| memory.start()).collect();
+        let accumulators = worker.accumulators.start().take(totals.len()).collect();
         let mut streams = Streams { level, router, tiles: &tiles, totals, accumulators, fetched_word: 0 };
         level.instructions.run(
             #[inline(always)]

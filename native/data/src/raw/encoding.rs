@@ -108,10 +108,11 @@ impl Encoding {
     fn holds(self, values: &[f64]) -> bool {
         with_codec!(self, |encode, decode| {
             let survives = |value: f64, back: f64| (back == value) | (back.is_nan() & value.is_nan());
-            // Stopping only between short runs leaves the inner loop free to be vectorised.
-            values
-                .chunks(32)
-                .all(|run| run.iter().fold(true, |all, &value| all & survives(value, decode(encode(value)))))
+            // Most encodings fail at once. After that, stopping only between runs lets the loop be vectorised.
+            values.iter().take(2).all(|&value| survives(value, decode(encode(value))))
+                && values.chunks(32).all(|run| {
+                    run.iter().fold(true, |all, &value| all & survives(value, decode(encode(value))))
+                })
         })
     }
 
