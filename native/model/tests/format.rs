@@ -89,3 +89,9 @@ fn nodes_that_are_not_a_tree_are_refused() {
         assert!(matches!(model_of(nodes), Err(FormatError::Invalid(_))), "{nodes:?}");
     }
 }
+
+#[test]
+fn a_file_of_version_1_still_opens() {
+    let loaded = Model::from_bytes(include_bytes!("version-1.emberwood")).unwrap();
+    assert_eq!(loaded.to_bytes(), valid_bytes());
+}
