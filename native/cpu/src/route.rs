@@ -5,7 +5,6 @@ use emberwood_train::{Job, PackedRoute};
 
 use crate::vector::prefetch;
 
-const NO_JOB: u32 = u32::MAX;
 const PREFETCH_ROWS: usize = 96;
 /// A [`Choice`] has this many bits for its row's index in a run of rows, and the rest for its job.
 pub const INDEX_BITS: u32 = 15;
@@ -74,9 +73,7 @@ pub struct Chooser {
 impl Chooser {
     pub fn new(routes: &[PackedRoute], jobs: &[Job]) -> Chooser {
         assert!(jobs.len() <= 1 << (u32::BITS - INDEX_BITS));
-        let mut job_of_node = vec![NO_JOB; PackedRoute::nodes_reached(routes)];
-        jobs.iter().zip(0..).for_each(|(job, index)| job_of_node[job.built.node as usize] = index);
-        Chooser { job_of_node }
+        Chooser { job_of_node: Job::of_each_node(jobs, PackedRoute::nodes_reached(routes)) }
     }
 
     #[inline(never)]
@@ -87,7 +84,7 @@ impl Chooser {
             // Always writing, and only sometimes advancing, avoids an unpredictable branch.
             let job = job_of_node[node as usize];
             chosen[count] = Choice(job << INDEX_BITS | index);
-            count += usize::from(job != NO_JOB);
+            count += usize::from(job != Job::NONE);
         }
         &chosen[..count]
     }

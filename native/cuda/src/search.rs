@@ -129,9 +129,8 @@ impl Searcher {
     }
 
     fn list_rows(&mut self, level: Level, jobs: &[Job]) -> Result<()> {
-        let mut job_of_node = vec![NO_JOB; level.node_count];
-        jobs.iter().zip(0..).for_each(|(job, index)| job_of_node[job.built.node as usize] = index);
-        self.job_of_node.upload(&job_of_node)?;
+        const { assert!(NO_JOB == Job::NONE) };
+        self.job_of_node.upload(&Job::of_each_node(jobs, level.node_count))?;
         self.cursors.clear(jobs.len())?;
         let (rows, jobs) = (self.entries.len() as u32, jobs.len() as u32);
         let (job_of_node, cursors) = (self.job_of_node.input(), self.cursors.output());

@@ -125,6 +125,18 @@ pub struct Job {
     pub sibling: Option<Sibling>,
 }
 
+impl Job {
+    /// Stands for a node whose histogram is not built from rows.
+    pub const NONE: u32 = u32::MAX;
+
+    /// For each of `nodes`, the place in `jobs` of the job that builds it.
+    pub fn of_each_node(jobs: &[Job], nodes: usize) -> Vec<u32> {
+        let mut places = vec![Job::NONE; nodes];
+        jobs.iter().zip(0..).for_each(|(job, place)| places[job.built.node as usize] = place);
+        places
+    }
+}
+
 #[derive(Clone, Copy, Debug)]
 pub struct Target {
     pub node: u32,

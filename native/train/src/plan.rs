@@ -5,17 +5,16 @@
 
 use std::fmt;
 
-use emberwood_data::{BinLayout, Error, OutOfMemory, Phase, Result, TILE_WORDS};
+use emberwood_data::{BinLayout, Error, LANES, OutOfMemory, Phase, Result, TILE_WORDS};
 
-use crate::device::TreeBounds;
+use crate::device::{Sums, TreeBounds};
 
 /// With larger pages, the first takes long to arrive and nothing overlaps it.
 const MAX_PAGE_BYTES: usize = 64 << 20;
 /// Beyond this, the nodes are so many and so small that rebuilding their histograms costs little more.
 const MAX_POOL_BYTES: usize = 1 << 30;
 const GPU_MARGIN_BYTES: u64 = 64 << 20;
-/// A histogram bin has two 64-bit sums for each of eight features.
-const BIN_BYTES: usize = 128;
+const BIN_BYTES: usize = LANES * size_of::<Sums>();
 
 /// What the memory of a fit depends on.
 #[derive(Clone, Debug)]

@@ -1,7 +1,7 @@
 //! The way from a test's copy of this crate into the loaded driver's copy.
 //!
 //! One run of rustc makes both, so they agree on layouts. They may not share an allocator, so values
-//! are only lent across.
+//! cross by reference, and the side that allocated one frees it.
 
 use crate::driver::{DRIVER, Driver};
 use crate::library::KernelSet;
