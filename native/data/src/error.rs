@@ -18,6 +18,9 @@ pub enum Error {
     Device(String),
     #[error("{0}")]
     Disk(String),
+    /// Another worker failed, fell silent or could not be reached.
+    #[error("{0}")]
+    Peer(String),
     #[error(transparent)]
     OutOfMemory(#[from] OutOfMemory),
 }

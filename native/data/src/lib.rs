@@ -1,6 +1,7 @@
 //! Arrow ingest, the sketch, cuts, the layout of bins and the memory budget.
 
 mod arrow;
+mod collective;
 mod cuts;
 mod error;
 mod ingest;
@@ -13,6 +14,7 @@ mod spill;
 mod targets;
 
 pub use arrow::{Decoder, FeatureSource};
+pub use collective::Collective;
 pub use cuts::Cuts;
 pub use error::{Error, OutOfMemory, Phase, Result};
 pub use ingest::{Columns, Ingest, MAX_FEATURES, MAX_ROWS, TrainingData};

@@ -39,6 +39,7 @@ impl Failure {
                     Error::Model(_) => plain(env, jni_str!("emberwood/core/ModelException"), &message),
                     Error::Device(_) => plain(env, jni_str!("emberwood/core/DeviceException"), &message),
                     Error::Disk(_) => plain(env, jni_str!("emberwood/core/DiskException"), &message),
+                    Error::Peer(_) => plain(env, jni_str!("emberwood/core/PeerException"), &message),
                     Error::OutOfMemory(details) => out_of_memory(env, &message, &worker, &details),
                 }
             }

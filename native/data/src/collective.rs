@@ -1,0 +1,16 @@
+//! The one way in which the workers of a fit talk to each other.
+
+use crate::error::Result;
+
+/// Every worker makes the same calls in the same order.
+pub trait Collective: Send + Sync {
+    /// This worker's number, from 0.
+    fn rank(&self) -> usize;
+
+    /// The number of workers.
+    fn size(&self) -> usize;
+
+    /// Sends `outgoing[rank]` to each worker and returns what each sent to this one, itself included.
+    /// Once it has failed, it always fails.
+    fn exchange(&self, outgoing: &[&[u8]]) -> Result<Vec<Vec<u8>>>;
+}
