@@ -1,22 +1,21 @@
-//! Turns raw values into bin codes, which stay on the device or come back to it a page at a time.
+//! Turns raw values into bin codes, a page at a time.
 
-use emberwood_data::{BinLayout, LANES, Page, PageStore, Phase, RawTable, Result, Slab};
+use emberwood_data::{BinLayout, LANES, Page, Phase, RawTable, Result, Slab};
 use emberwood_kernels::abi::{self, BinArgs, In};
-use emberwood_train::{Residence, RowsInput};
+use emberwood_train::{Choices, RowsInput};
 
 use crate::CudaDevice;
 use crate::memory::DeviceArray;
+use crate::pager::{NewPage, Pager};
 use crate::window::{Filled, Run, Window};
 
-/// One page of codes, and the tables that kernels find their way through every page with.
+/// The pages of codes, and the tables that kernels find their way through every page with.
 pub struct Bins {
     layout: BinLayout,
-    codes: DeviceArray<u32>,
     /// Each group's words and bins count from the start of its page.
     groups: DeviceArray<abi::Group>,
     lane_features: DeviceArray<u32>,
-    /// None if there is one page, which stays on the device.
-    store: Option<PageStore>,
+    pager: Pager,
 }
 
 /// The page that is on the device now.
@@ -29,9 +28,9 @@ pub struct LoadedPage<'a> {
 }
 
 impl Bins {
-    pub fn device_bytes(layout: &BinLayout) -> usize {
+    pub fn device_bytes(choices: &Choices) -> usize {
         let group_bytes = size_of::<abi::Group>() + LANES * size_of::<u32>();
-        layout.max_of_pages(|page| page.words) * size_of::<u32>() + layout.groups().len() * group_bytes
+        Pager::device_bytes(choices) + choices.layout.groups().len() * group_bytes
     }
 
     pub fn from_raw(device: &CudaDevice, raw: &RawTable, input: RowsInput) -> Result<Bins> {
@@ -50,31 +49,25 @@ impl Bins {
             lane_features
                 .extend((0..LANES).map(|lane| group.features.get(lane).map_or(0, |&feature| feature as u32)));
         }
-        let page_words = layout.max_of_pages(|page| page.words);
-        let mut bins = Bins {
-            layout: layout.clone(),
-            codes: device.allocate(page_words, phase, "bin codes")?,
-            groups: device.copy_of(&groups, phase, "the layout of bins")?,
-            lane_features: device.copy_of(&lane_features, phase, "the layout of bins")?,
-            store: match input.choices.residence {
-                Residence::Resident => None,
-                Residence::Host => Some(PageStore::in_memory()),
-                Residence::Disk => Some(PageStore::on_disk(page_words, input.scratch, &device.host)?),
-            },
-        };
+        let groups = device.copy_of(&groups, phase, "the layout of bins")?;
+        let lane_features = device.copy_of(&lane_features, phase, "the layout of bins")?;
+        let mut pager = Pager::new(device, input.choices, input.scratch)?;
         for page in layout.pages() {
-            // The padding between tiles leaves the device too, so it must not be left unwritten.
-            bins.codes.clear(page.words)?;
-            bins.fill(device, raw, input, page)?;
-            if let Some(store) = &mut bins.store {
-                store.push(page.words, &device.host, |words| bins.codes.download(words))?;
-            }
+            let groups = groups.input_from(page.groups.start);
+            pager.push(page.words, |codes| Bins::fill(device, raw, input, page, groups, codes))?;
         }
-        Ok(bins)
+        Ok(Bins { layout: layout.clone(), groups, lane_features, pager })
     }
 
-    fn fill(&self, device: &CudaDevice, raw: &RawTable, input: RowsInput, page: &Page) -> Result<()> {
-        let features = self.layout.features_of(page);
+    fn fill(
+        device: &CudaDevice,
+        raw: &RawTable,
+        input: RowsInput,
+        page: &Page,
+        groups: In,
+        codes: &mut NewPage,
+    ) -> Result<()> {
+        let features = input.choices.layout.features_of(page);
         let (mut thresholds, mut starts) = (Vec::new(), vec![0]);
         for &feature in &features {
             thresholds.extend_from_slice(input.cuts[feature].thresholds());
@@ -85,10 +78,10 @@ impl Bins {
         let launch = |filled: Filled| {
             let args = BinArgs {
                 window: filled.window,
-                groups: self.groups.input_from(page.groups.start),
+                groups,
                 threshold_starts: starts.input(),
                 thresholds: thresholds.input(),
-                codes: self.codes.output(),
+                codes: codes.output(),
             };
             device.stream.launch(filled.thread_per_row(), args)
         };
@@ -112,23 +105,16 @@ impl Bins {
 
     /// The codes, if they are all on the device.
     pub fn resident_codes(&self) -> Option<In> {
-        self.store.is_none().then(|| self.codes.input())
+        self.pager.resident_codes()
     }
 
-    /// Brings each wanted page to the device in turn. The stream orders a copy after the last page's kernels.
+    /// Brings each wanted page to the device, in any order.
     pub fn visit(&mut self, wanted: &[usize], mut visit: impl FnMut(LoadedPage) -> Result<()>) -> Result<()> {
-        let codes = self.codes.input();
-        let mut visit_at = |place: usize| {
-            let (index, page) = (wanted[place], &self.layout.pages()[wanted[place]]);
+        self.pager.visit(wanted, |index, codes| {
+            let page = &self.layout.pages()[index];
             let groups = self.groups.input_from(page.groups.start);
             let lane_features = self.lane_features.input_from(page.groups.start * LANES);
             visit(LoadedPage { index, page, codes, groups, lane_features })
-        };
-        match &mut self.store {
-            None => (0..wanted.len()).try_for_each(visit_at),
-            Some(store) => {
-                store.visit(wanted, |place, words| self.codes.upload(words).and_then(|()| visit_at(place)))
-            }
-        }
+        })
     }
 }

@@ -5,6 +5,7 @@ mod count_keys;
 mod gpu;
 mod images;
 mod memory;
+mod pager;
 mod predict;
 mod rows;
 mod search;
@@ -91,7 +92,7 @@ pub struct CudaSizing;
 impl Sizing for CudaSizing {
     fn footprint(&self, shape: &Shape, choices: &Choices) -> Footprint {
         let gpu = vec![
-            ("bins", bin::Bins::device_bytes(&choices.layout)),
+            ("bins", bin::Bins::device_bytes(choices)),
             ("row state", shape.row_state_bytes()),
             ("tree nodes", rows::CudaRows::node_bytes(shape)),
             ("working histograms", search::Searcher::working_bytes(choices)),

@@ -94,13 +94,18 @@ impl<T: Pod> DeviceArray<T> {
 
     /// Overwrites the first values.
     pub fn upload(&mut self, values: &[T]) -> Result<()> {
-        assert!(values.len() <= self.len);
+        self.upload_at(0, values)
+    }
+
+    /// Overwrites the values from `index` on.
+    pub fn upload_at(&mut self, index: usize, values: &[T]) -> Result<()> {
+        assert!(index + values.len() <= self.len);
         if values.is_empty() {
             return Ok(());
         }
         // SAFETY: the array has room, and `values` is borrowed until the copy has finished.
         self.stream.wait_for("copy to the device", |stream| unsafe {
-            result::memcpy_htod_async(self.address, values, stream)
+            result::memcpy_htod_async(self.output_from(index).0, values, stream)
         })
     }
 
