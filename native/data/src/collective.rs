@@ -13,4 +13,7 @@ pub trait Collective: Send + Sync {
     /// Sends `outgoing[rank]` to each worker and returns what each sent to this one, itself included.
     /// Once it has failed, it always fails.
     fn exchange(&self, outgoing: &[&[u8]]) -> Result<Vec<Vec<u8>>>;
+
+    /// Fails once the team has failed or was aborted. It costs nothing, so long steps can poll it.
+    fn check(&self) -> Result<()>;
 }

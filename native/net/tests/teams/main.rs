@@ -1,0 +1,4 @@
+//! What every kind of team must do, and what is particular to each.
+
+mod in_process;
+mod support;
