@@ -1,7 +1,7 @@
 //! Collects a worker's batches into the data that a fit starts from.
 
 use arrow_array::RecordBatch;
-use emberwood_model::Feature;
+use emberwood_model::Features;
 use rayon::prelude::*;
 
 use crate::arrow::FeatureSource;
@@ -27,7 +27,7 @@ pub struct Columns {
 }
 
 pub struct TrainingData {
-    pub features: Vec<Feature>,
+    pub features: Features,
     pub raw: RawTable,
     pub targets: Targets,
 }
@@ -37,7 +37,7 @@ pub struct Ingest {
     missing: Option<f64>,
     budget: Budget,
     /// Unknown while every row so far has had a null array or vector.
-    features: Option<Vec<Feature>>,
+    features: Option<Features>,
     raw: RawTable,
     targets: TargetCollector,
 }
@@ -86,8 +86,8 @@ impl Ingest {
         let mut chunks = Vec::new();
         if let Some(features) = self.features.as_ref().or(first_seen.as_ref()) {
             source.check_against(features)?;
-            chunks = self.missing_rows(self.targets.rows() - self.raw.rows(), features.len())?;
-            chunks.extend(self.decode(&source, batch.num_rows(), features.len())?);
+            chunks = self.missing_rows(self.targets.rows() - self.raw.rows(), features.count())?;
+            chunks.extend(self.decode(&source, batch.num_rows(), features.count())?);
         }
         self.targets.push(batch, *label, *weight, &self.budget)?;
         chunks.into_iter().for_each(|chunk| self.raw.push(chunk));
@@ -110,7 +110,7 @@ impl Ingest {
         Ok(TrainingData { features, raw: self.raw, targets: self.targets.finish(&self.budget)? })
     }
 
-    fn describe(&self, source: &FeatureSource) -> Result<Option<Vec<Feature>>> {
+    fn describe(&self, source: &FeatureSource) -> Result<Option<Features>> {
         let Some(width) = source.width() else { return Ok(None) };
         if !(1..=MAX_FEATURES).contains(&width) {
             return Err(Error::Data(format!(

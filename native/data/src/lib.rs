@@ -19,7 +19,7 @@ pub use cuts::Cuts;
 pub use error::{Error, OutOfMemory, Phase, Result};
 pub use ingest::{Columns, Ingest, MAX_FEATURES, MAX_ROWS, TrainingData};
 pub use layout::{BinLayout, CodePosition, Group, LANES, Page, TILE_WORDS, Tile};
-pub use memory::{Budget, Buffer, Lease};
+pub use memory::{Budget, Buffer, HUGE_PAGE_BYTES, Lease};
 pub use pages::PageStore;
 pub use raw::{CHUNK_ROWS, Encoding, Piece, RawChunk, RawTable, Slab};
 pub use spill::Scratch;

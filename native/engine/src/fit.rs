@@ -43,7 +43,7 @@ impl Fit {
         let Fit { params, placement, budget, threads, ingest } = self;
         let mut data = ingest.finish()?;
         let (rows, features, thread_count) =
-            (data.raw.rows(), data.features.len(), threads.current_num_threads());
+            (data.raw.rows(), data.features.count(), threads.current_num_threads());
         let mut start = |device: &(dyn Device + Sync)| {
             threads.install(|| Booster::new(device, &mut data, &params, &budget, &placement.scratch))
         };

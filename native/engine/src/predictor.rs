@@ -64,7 +64,7 @@ impl Predictor {
             FeatureSource::chunking(wanted.len(), &self.budget).0.min(margins.len() / outputs).max(1);
         let mut decoder = source.decoder(
             wanted,
-            header.features.len(),
+            header.features.count(),
             header.missing,
             chunk_rows,
             &self.budget,

@@ -82,7 +82,7 @@ fn columns_arrays_and_vectors_agree() {
             prepare(Regression, "numRounds=5", &[batch.slice(0, 77), batch.slice(77, ROWS - 77)]).unwrap(),
         );
         assert_eq!(model.trees(), expected.trees());
-        assert_eq!(model.header().features[2].name, "features[2]");
+        assert_eq!(model.header().features.name(2), "features[2]");
         assert_eq!(predict(&expected, &batch.slice(5, 290)), predict(&expected, &plain())[5..295]);
     }
 }

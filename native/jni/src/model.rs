@@ -34,8 +34,9 @@ pub fn model_header<'local>(env: EnvUnowned<'local>, _: JClass<'local>, model: j
             Some(Classes::Booleans) => (&[], &[], true),
         };
         let objective = env.new_string(header.objective.name())?;
-        let names = new_strings(env, header.features.iter().map(|feature| &feature.name))?;
-        let kinds = new_strings(env, header.features.iter().map(|feature| feature.kind.name()))?;
+        let names = new_strings(env, (0..header.features.count()).map(|index| header.features.name(index)))?;
+        let kinds =
+            new_strings(env, (0..header.features.count()).map(|index| header.features.kind(index).name()))?;
         let numbers = new_doubles(env, numbers)?;
         let texts = new_strings(env, texts.iter())?;
         Ok(construct(

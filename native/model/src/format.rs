@@ -1,27 +1,24 @@
-//! The model file: a magic word, a version, a CBOR document and a SHA-256 of all three.
+//! The document in a model file.
+
+use std::fmt;
 
 use serde::{Deserialize, Serialize};
-use sha2::{Digest, Sha256};
 
+use crate::envelope::{Envelope, FormatError};
 use crate::header::Header;
 use crate::model::Model;
 use crate::tree::{Branch, Node, Tree};
 
-const MAGIC: &[u8; 8] = b"EMBRWOOD";
-const VERSION: u32 = 1;
-const CHECKSUM_BYTES: usize = 32;
+const MODEL: Envelope = Envelope { noun: "model", magic: "EMBRWOOD", version: 1 };
 
-#[derive(Debug, PartialEq, thiserror::Error)]
-pub enum FormatError {
-    #[error("this is not an Emberwood model: it does not begin with EMBRWOOD")]
-    NotAModel,
-    #[error("the model has format version {0}, but this Emberwood reads up to {VERSION}; upgrade Emberwood")]
-    Newer(u32),
-    #[error("the model is truncated or altered: its checksum does not match; restore it from a good copy")]
-    Damaged,
-    #[error("the model is not valid: {0}")]
-    Invalid(String),
+/// Says what is wrong with a model. Other files have their own [`Envelope::explain`].
+impl fmt::Display for FormatError {
+    fn fmt(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
+        formatter.write_str(&MODEL.explain(self))
+    }
 }
+
+impl std::error::Error for FormatError {}
 
 #[derive(Serialize, Deserialize)]
 struct Document {
@@ -44,29 +41,11 @@ struct StoredTree {
 }
 
 pub(crate) fn encode(model: &Model) -> Vec<u8> {
-    let document =
-        Document { header: model.header().clone(), trees: model.trees().iter().map(store).collect() };
-    let mut bytes = [MAGIC.as_slice(), &VERSION.to_le_bytes()].concat();
-    ciborium::into_writer(&document, &mut bytes).expect("writing to memory cannot fail");
-    let checksum = Sha256::digest(&bytes);
-    bytes.extend_from_slice(&checksum);
-    bytes
+    MODEL.seal(&Document { header: model.header().clone(), trees: model.trees().iter().map(store).collect() })
 }
 
 pub(crate) fn decode(bytes: &[u8]) -> Result<Model, FormatError> {
-    let rest = bytes.strip_prefix(MAGIC).ok_or(FormatError::NotAModel)?;
-    let (version, rest) = rest.split_first_chunk().ok_or(FormatError::Damaged)?;
-    let (body, checksum) = rest.split_last_chunk::<CHECKSUM_BYTES>().ok_or(FormatError::Damaged)?;
-    // Every version ends with this checksum, so damage is never taken for a newer file.
-    if Sha256::digest(&bytes[..bytes.len() - CHECKSUM_BYTES]).as_slice() != checksum {
-        return Err(FormatError::Damaged);
-    }
-    let version = u32::from_le_bytes(*version);
-    if version > VERSION {
-        return Err(FormatError::Newer(version));
-    }
-    let document: Document =
-        ciborium::from_reader(body).map_err(|error| FormatError::Invalid(error.to_string()))?;
+    let document: Document = MODEL.open(bytes)?;
     Model::new(document.header, document.trees.into_iter().map(restore).collect::<Result<_, _>>()?)
 }
 

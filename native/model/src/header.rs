@@ -4,10 +4,10 @@
 
 use serde::{Deserialize, Serialize};
 
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Header {
     pub objective: Objective,
-    pub features: Vec<Feature>,
+    pub features: Features,
     /// A feature value that counts as missing, as null and NaN always do.
     pub missing: Option<f64>,
     /// The label that each class stands for. Regression has none.
@@ -39,6 +39,41 @@ impl Objective {
 
     pub fn is_classification(self) -> bool {
         self != Objective::SquaredError
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(untagged)]
+pub enum Features {
+    Named(Vec<Feature>),
+    /// The unnamed slots of an array or vector column. There may be millions.
+    Slots {
+        column: String,
+        kind: FeatureKind,
+        count: u32,
+    },
+}
+
+impl Features {
+    pub fn count(&self) -> usize {
+        match self {
+            Features::Named(features) => features.len(),
+            Features::Slots { count, .. } => *count as usize,
+        }
+    }
+
+    pub fn name(&self, index: usize) -> String {
+        match self {
+            Features::Named(features) => features[index].name.clone(),
+            Features::Slots { column, .. } => format!("{column}[{index}]"),
+        }
+    }
+
+    pub fn kind(&self, index: usize) -> FeatureKind {
+        match self {
+            Features::Named(features) => features[index].kind,
+            Features::Slots { kind, .. } => *kind,
+        }
     }
 }
 

@@ -2,7 +2,8 @@
 
 use emberwood_formula::exp;
 
-use crate::format::{self, FormatError};
+use crate::envelope::FormatError;
+use crate::format;
 use crate::header::{Header, Objective};
 use crate::tree::Tree;
 
@@ -15,7 +16,7 @@ pub struct Model {
 impl Model {
     /// Checks the parts against each other. Prediction relies on these checks to stay in bounds.
     pub fn new(header: Header, trees: Vec<Tree>) -> Result<Model, FormatError> {
-        let (features, outputs) = (header.features.len(), header.base_margins.len());
+        let (features, outputs) = (header.features.count(), header.base_margins.len());
         header
             .check()
             .and_then(|()| trees.iter().try_for_each(|tree| tree.check(features, outputs)))

@@ -1,14 +1,17 @@
 //! A model file opens whole or not at all.
 
 use emberwood_model::{
-    Branch, Classes, Feature, FeatureKind, FormatError, Header, Model, Node, Objective, Tree,
+    Branch, Classes, Feature, FeatureKind, Features, FormatError, Header, Model, Node, Objective, Tree,
 };
 use sha2::{Digest, Sha256};
 
 fn header() -> Header {
     Header {
         objective: Objective::Logistic,
-        features: vec![Feature { name: "départ \"<b>\"".to_owned(), kind: FeatureKind::Timestamp }],
+        features: Features::Named(vec![Feature {
+            name: "départ \"<b>\"".to_owned(),
+            kind: FeatureKind::Timestamp,
+        }]),
         missing: Some(-999.0),
         classes: Some(Classes::Texts(vec!["late".to_owned(), "on time".to_owned()])),
         base_margins: vec![0.1],
@@ -52,7 +55,7 @@ fn a_model_comes_back_as_it_was() {
 fn every_truncation_and_every_changed_byte_is_noticed() {
     let bytes = valid_bytes();
     for position in 0..bytes.len() {
-        let expected = if position < 8 { FormatError::NotAModel } else { FormatError::Damaged };
+        let expected = if position < 8 { FormatError::Foreign } else { FormatError::Damaged };
         let mut altered = bytes.clone();
         altered[position] ^= 0x10;
         assert_eq!(Model::from_bytes(&altered).unwrap_err(), expected);

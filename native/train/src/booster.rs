@@ -136,6 +136,6 @@ fn find_cuts(
     raw.make_room(budget.target() / 3 + targets.weights.as_deref().map_or(0, size_of_val) as u64, budget)?;
     let weights =
         targets.weights.as_deref().map(|weights| sketch::integer_weights(weights, budget)).transpose()?;
-    let input = SketchInput { raw, features: features.len(), weights: weights.as_deref(), max_bin, budget };
+    let input = SketchInput { raw, features: features.count(), weights: weights.as_deref(), max_bin, budget };
     sketch::sketch(input, device.key_counter(input)?.as_mut())
 }

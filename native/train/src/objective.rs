@@ -2,7 +2,7 @@
 
 use emberwood_data::{Error, Result, Targets, Task};
 use emberwood_formula::{Loss, log};
-use emberwood_model::{Classes, Feature, Header, Objective};
+use emberwood_model::{Classes, Features, Header, Objective};
 
 use crate::params::Params;
 use crate::scales::{bits_of, power_of_two};
@@ -32,7 +32,7 @@ impl Setup {
         }
     }
 
-    pub fn new(params: &Params, features: Vec<Feature>, targets: &Targets) -> Result<Setup> {
+    pub fn new(params: &Params, features: Features, targets: &Targets) -> Result<Setup> {
         let classes = targets.classes.as_ref().map(Classes::count);
         let objective = match (params.objective, classes) {
             (_, None) => Objective::SquaredError,

@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use arrow_array::RecordBatch;
-use emberwood_model::{Feature, FeatureKind};
+use emberwood_model::{Feature, FeatureKind, Features};
 
 use super::lists::{Lists, Row};
 use super::numbers::Numbers;
@@ -56,43 +56,47 @@ impl<'a> FeatureSource<'a> {
         }
     }
 
-    pub(crate) fn describe(&self, width: usize, slot_names: &[String]) -> Vec<Feature> {
+    pub(crate) fn describe(&self, width: usize, slot_names: &[String]) -> Features {
+        let feature = |name: &str, kind| Feature { name: name.to_owned(), kind };
         match &self.0 {
-            Shape::Plain(columns) => columns
-                .iter()
-                .map(|&(name, numbers)| Feature { name: name.to_owned(), kind: numbers.kind })
-                .collect(),
+            Shape::Plain(columns) => {
+                Features::Named(columns.iter().map(|&(name, numbers)| feature(name, numbers.kind)).collect())
+            }
+            Shape::Listed(lists) if slot_names.is_empty() => Features::Slots {
+                column: lists.name.to_owned(),
+                kind: lists.values.kind,
+                count: width as u32,
+            },
             Shape::Listed(lists) => {
-                let name =
-                    |slot| slot_names.get(slot).cloned().unwrap_or_else(|| format!("{}[{slot}]", lists.name));
-                (0..width).map(|slot| Feature { name: name(slot), kind: lists.values.kind }).collect()
+                Features::Named(slot_names.iter().map(|name| feature(name, lists.values.kind)).collect())
             }
         }
     }
 
     /// Confirms that the columns can stand for `features`. Rows of a list are checked as they are read.
-    pub fn check_against(&self, features: &[Feature]) -> Result<()> {
-        let check_kind = |name: &str, kind: FeatureKind, expected: &Feature| {
-            if kind == expected.kind {
+    pub fn check_against(&self, features: &Features) -> Result<()> {
+        let check_kind = |name: &str, kind: FeatureKind, index: usize| {
+            if kind == features.kind(index) {
                 return Ok(());
             }
-            let (found, expected) = (kind.name(), expected.kind.name());
+            let (found, expected) = (kind.name(), features.kind(index).name());
             Err(Error::Data(format!(
                 "feature column '{name}' holds a {found} where a {expected} is expected; cast it"
             )))
         };
         match &self.0 {
-            Shape::Plain(columns) if columns.len() != features.len() => Err(Error::Data(format!(
+            Shape::Plain(columns) if columns.len() != features.count() => Err(Error::Data(format!(
                 "there are {} feature columns where {} are expected",
                 columns.len(),
-                features.len()
+                features.count()
             ))),
             Shape::Plain(columns) => columns
                 .iter()
-                .zip(features)
-                .try_for_each(|((name, numbers), feature)| check_kind(name, numbers.kind, feature)),
+                .zip(0..)
+                .try_for_each(|((name, numbers), index)| check_kind(name, numbers.kind, index)),
             Shape::Listed(lists) => {
-                features.iter().try_for_each(|feature| check_kind(lists.name, lists.values.kind, feature))
+                let kinds = if let Features::Named(named) = features { named.len() } else { 1 };
+                (0..kinds).try_for_each(|index| check_kind(lists.name, lists.values.kind, index))
             }
         }
     }

@@ -162,6 +162,15 @@ pub struct Lease {
     bytes: u64,
 }
 
+impl Lease {
+    /// Raises the lease to `bytes`, unless it is there already.
+    pub fn grow_to(&mut self, bytes: usize, phase: Phase, purpose: &'static str) -> Result<()> {
+        let mut more = self.budget.lease(bytes.saturating_sub(self.bytes as usize), phase, purpose)?;
+        self.bytes += std::mem::take(&mut more.bytes);
+        Ok(())
+    }
+}
+
 impl Drop for Lease {
     fn drop(&mut self) {
         let account = &self.budget.0;

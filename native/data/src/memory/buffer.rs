@@ -12,7 +12,7 @@ use crate::error::{OutOfMemory, Phase, Result};
 /// Buffers from this size get their own mapping, so that dropping one returns its pages at once.
 const MAPPED_BYTES: usize = 64 << 10;
 
-const HUGE_PAGE_BYTES: usize = 2 << 20;
+pub const HUGE_PAGE_BYTES: usize = 2 << 20;
 
 impl Budget {
     pub fn copy_of<T: Pod>(&self, values: &[T], phase: Phase, purpose: &'static str) -> Result<Buffer<T>> {
@@ -23,11 +23,23 @@ impl Budget {
 
     /// Allocates `len` zeroed values in host memory, aligned to a cache line.
     pub fn zeroed<T: Pod>(&self, len: usize, phase: Phase, purpose: &'static str) -> Result<Buffer<T>> {
+        self.partly_counted(len, usize::MAX, phase, purpose)
+    }
+
+    /// The same, but counts only `counted` bytes, as the system provides pages on their first use.
+    /// Call [`Buffer::count`] before writing more than that.
+    pub fn partly_counted<T: Pod>(
+        &self,
+        len: usize,
+        counted: usize,
+        phase: Phase,
+        purpose: &'static str,
+    ) -> Result<Buffer<T>> {
         let bytes = len.saturating_mul(size_of::<T>());
-        let lease = self.lease(bytes, phase, purpose)?;
+        let lease = self.lease(bytes.min(counted), phase, purpose)?;
         let storage = Storage::zeroed(bytes, phase == Phase::Setup)
             .ok_or_else(|| OutOfMemory::from_system(phase, purpose, bytes as u64))?;
-        Ok(Buffer { storage, bytes, _lease: lease, _values: PhantomData })
+        Ok(Buffer { storage, bytes, lease, _values: PhantomData })
     }
 }
 
@@ -67,8 +79,14 @@ impl Storage {
 pub struct Buffer<T> {
     storage: Storage,
     bytes: usize,
-    _lease: Lease,
+    lease: Lease,
     _values: PhantomData<T>,
+}
+
+impl<T> Buffer<T> {
+    pub fn count(&mut self, bytes: usize, phase: Phase, purpose: &'static str) -> Result<()> {
+        self.lease.grow_to(bytes.min(self.bytes), phase, purpose)
+    }
 }
 
 impl<T: Pod> Deref for Buffer<T> {

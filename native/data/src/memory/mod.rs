@@ -4,4 +4,4 @@ mod budget;
 mod buffer;
 
 pub use budget::{Budget, Lease};
-pub use buffer::Buffer;
+pub use buffer::{Buffer, HUGE_PAGE_BYTES};
