@@ -11,4 +11,5 @@ mod logging;
 mod model;
 mod parameters;
 mod predictor;
+mod team;
 mod trainer;

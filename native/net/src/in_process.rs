@@ -7,7 +7,7 @@ use std::time::{Duration, Instant};
 use emberwood_data::{Collective, Error, Result};
 use parking_lot::{Condvar, Mutex};
 
-use crate::failure::{FirstCause, aborted, left_early};
+use crate::ending::{Ending, aborted, left_early};
 use crate::traffic::{Meter, Traffic};
 
 /// One worker's end of a team. Dropping it fails the exchanges that it has not taken part in.
@@ -21,7 +21,7 @@ pub struct InProcess {
 struct Shared {
     workers: Mutex<Vec<Worker>>,
     changed: Condvar,
-    failure: FirstCause,
+    ending: Ending,
 }
 
 struct Worker {
@@ -40,7 +40,7 @@ impl InProcess {
     pub fn team(size: usize, latency: Duration) -> Vec<InProcess> {
         let worker = |_| Worker { inbox: (0..size).map(|_| VecDeque::new()).collect(), has_left: false };
         let workers = Mutex::new((0..size).map(worker).collect());
-        let shared = Arc::new(Shared { workers, changed: Condvar::new(), failure: FirstCause::default() });
+        let shared = Arc::new(Shared { workers, changed: Condvar::new(), ending: Ending::default() });
         (0..size)
             .map(|rank| InProcess { rank, latency, shared: shared.clone(), meter: Meter::new() })
             .collect()
@@ -59,7 +59,7 @@ impl InProcess {
         // Under the lock, so that no worker is between its check and its wait.
         let _workers = self.shared.workers.lock();
         self.shared.changed.notify_all();
-        self.shared.failure.record(cause)
+        self.shared.ending.fail(cause)
     }
 
     fn post(&self, outgoing: &[&[u8]]) {
@@ -119,7 +119,7 @@ impl Collective for InProcess {
     }
 
     fn check(&self) -> Result<()> {
-        self.shared.failure.check()
+        self.shared.ending.check()
     }
 }
 

@@ -46,6 +46,22 @@ final class Native {
     /** Returns the handle of a model. */
     static native long trainerFinish(long trainer);
 
+    static native long teamListen(String host, int firstPort, int lastPort, byte[] secret, long timeoutMillis);
+
+    static native int teamPort(long team);
+
+    static native void teamJoin(long team, int rank, String[] hosts, int[] ports);
+
+    /** Does nothing if the team is closed. */
+    static native void teamAbort(long team, String reason);
+
+    /** Releases the sockets even while a trainer holds the team. The handle is closed separately. */
+    static native void teamLeave(long team);
+
+    static native long teamExchanges(long team);
+
+    static native long teamBytesSent(long team);
+
     static native long modelOpen(byte[] bytes);
 
     static native byte[] modelBytes(long model);
