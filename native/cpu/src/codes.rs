@@ -30,10 +30,9 @@ impl Codes {
             binner.bin(&layout.pages()[0], &mut words)?;
             return Ok(Codes::Resident(words));
         }
-        let mut store =
-            PageStore::on_disk(layout.max_of_pages(|page| page.words), binner.input.scratch, budget)?;
+        let mut store = PageStore::on_disk(layout, choices.host_pages, binner.input.scratch, budget)?;
         for page in layout.pages() {
-            store.push(page.words, budget, |words| binner.bin(page, words))?;
+            store.push(page.words, |words| binner.bin(page, words))?;
         }
         Ok(Codes::Paged(store))
     }
@@ -53,9 +52,8 @@ pub fn route_pages(
     routes: &[PackedRoute],
     nodes: &mut [u32],
 ) -> Result<Router<'static>> {
-    let pages = PackedRoute::pages(routes);
-    store.visit(&pages, |place, words| {
-        let router = Router::new(PackedRoute::within_page(routes, pages[place]), words, nodes.len());
+    store.visit(&PackedRoute::pages(routes), |page, words| {
+        let router = Router::new(PackedRoute::within_page(routes, page), words, nodes.len());
         nodes
             .par_chunks_mut(ROUTED_ROWS)
             .enumerate()

@@ -6,6 +6,7 @@ mod gpu;
 mod images;
 mod memory;
 mod pager;
+mod pinned;
 mod predict;
 mod rows;
 mod search;

@@ -1,6 +1,7 @@
 //! Arrays in device memory, counted against the device's budget.
 
 use std::marker::PhantomData;
+use std::panic::{AssertUnwindSafe, catch_unwind, resume_unwind};
 use std::sync::Arc;
 
 use bytemuck::Pod;
@@ -109,6 +110,23 @@ impl<T: Pod> DeviceArray<T> {
         })
     }
 
+    /// Overwrites the first values through another stream, and does `work` until they have arrived.
+    pub fn upload_during(
+        &self,
+        copies: &Stream,
+        values: &[T],
+        work: impl FnOnce() -> Result<()>,
+    ) -> Result<()> {
+        assert!(values.len() <= self.len);
+        // SAFETY: the array has room, and `values` is borrowed until the copy has finished.
+        copies.queue("copy to the device", |stream| unsafe {
+            result::memcpy_htod_async(self.address, values, stream)
+        })?;
+        let worked = catch_unwind(AssertUnwindSafe(work));
+        let copied = copies.wait_for("copy to the device", |_| Ok(()));
+        worked.unwrap_or_else(|panic| resume_unwind(panic)).and(copied)
+    }
+
     /// Reads the first values, once the work queued before has finished.
     pub fn download(&self, values: &mut [T]) -> Result<()> {
         assert!(values.len() <= self.len);
@@ -141,7 +159,7 @@ impl<T> Drop for DeviceArray<T> {
         }
         // Failures mean that the context is already lost, and its memory with it.
         let _ = self.stream.wait_for("finish its work", |_| Ok(()));
-        // SAFETY: only this stream used the array, and it is idle.
+        // SAFETY: this stream is idle, and a copy through another has finished when its call returns.
         let _ = self.stream.gpu().call("free memory", || unsafe { result::free_sync(self.address) });
     }
 }

@@ -1,4 +1,4 @@
-//! The queue that one fit's copies and kernels go through, in order.
+//! The queues that copies and kernels go through in order, and the events that order one after another.
 
 use std::ffi::c_void;
 use std::ptr;
@@ -33,7 +33,7 @@ impl Stream {
         Ok(Stream { gpu, handle })
     }
 
-    pub fn gpu(&self) -> &Gpu {
+    pub fn gpu(&self) -> &Arc<Gpu> {
         &self.gpu
     }
 
@@ -61,6 +61,20 @@ impl Stream {
         work: impl FnOnce(sys::CUstream) -> Result<(), DriverError>,
     ) -> Result<()> {
         self.gpu.call(action, || work(self.handle))
+    }
+
+    /// Makes `event` stand for all that has been queued so far.
+    pub fn record(&self, event: &Event) -> Result<()> {
+        // SAFETY: the event is alive.
+        self.queue("record an event", |stream| unsafe { result::event::record(event.handle, stream) })
+    }
+
+    /// Holds later work back until what `event` now stands for has finished. The host does not wait.
+    pub fn follow(&self, event: &Event) -> Result<()> {
+        // SAFETY: the event is alive. One that was never recorded stands for nothing.
+        self.queue("wait for an event", |stream| unsafe {
+            result::stream::wait_event(stream, event.handle, sys::CUevent_wait_flags::CU_EVENT_WAIT_DEFAULT)
+        })
     }
 
     /// Queues a kernel whose threads stride over `rows`.
@@ -107,5 +121,30 @@ impl Drop for Stream {
     fn drop(&mut self) {
         // SAFETY: the stream is not used again. A failure means that the context is already lost.
         let _ = self.gpu.call("close a stream", || unsafe { result::stream::destroy(self.handle) });
+    }
+}
+
+pub struct Event {
+    gpu: Arc<Gpu>,
+    handle: sys::CUevent,
+}
+
+// SAFETY: the driver API is thread-safe, and every use of the handle enters the context first.
+unsafe impl Send for Event {}
+// SAFETY: as above.
+unsafe impl Sync for Event {}
+
+impl Event {
+    pub fn new(gpu: Arc<Gpu>) -> Result<Event> {
+        let handle =
+            gpu.call("make an event", || result::event::create(sys::CUevent_flags::CU_EVENT_DISABLE_TIMING))?;
+        Ok(Event { gpu, handle })
+    }
+}
+
+impl Drop for Event {
+    fn drop(&mut self) {
+        // SAFETY: the event is not used again. A failure means that the context is already lost.
+        let _ = self.gpu.call("close an event", || unsafe { result::event::destroy(self.handle) });
     }
 }

@@ -2,6 +2,7 @@
 
 mod arrow;
 mod collective;
+pub mod counters;
 mod cuts;
 mod error;
 mod ingest;
@@ -10,6 +11,7 @@ mod memory;
 mod pages;
 mod raw;
 pub mod sketch;
+mod slots;
 mod spill;
 mod targets;
 
@@ -22,5 +24,6 @@ pub use layout::{BinLayout, CodePosition, Group, LANES, Page, TILE_WORDS, Tile};
 pub use memory::{Budget, Buffer, HUGE_PAGE_BYTES, Lease};
 pub use pages::PageStore;
 pub use raw::{CHUNK_ROWS, Encoding, Piece, RawChunk, RawTable, Slab};
+pub use slots::{Held, Slots, Turn};
 pub use spill::Scratch;
 pub use targets::{MAX_CLASSES, Targets, Task};

@@ -52,6 +52,33 @@ fn every_residence_gives_one_model_within_its_budget_and_its_plan() {
 }
 
 #[test]
+fn pages_reach_a_gpu_while_it_works_and_never_too_soon() {
+    let batch = sample(8192, 160, fastrand::Rng::f32);
+    let expected = fit(Regression, &format!("{SETTINGS} maxBin=17"), &batch).to_bytes();
+    // Whether memory can be pinned, and how many pages the GPU holds.
+    for (budgets, can_pin, gpu_pages) in [
+        ("deviceMemoryBudget=1700k", true, 3..5),
+        ("deviceMemoryBudget=480k memoryBudget=720k", true, 2..3),
+        ("deviceMemoryBudget=480k", false, 2..3),
+        ("deviceMemoryBudget=360k", true, 1..2),
+    ] {
+        let sim = emberwood_cuda_sim::install();
+        sim.set_pinnable(if can_pin { usize::MAX } else { 0 });
+        let training = prepared(&format!("device=cuda maxBin=17 {budgets}"), &batch).unwrap();
+        let choices = training.plan().choices.clone();
+        assert!(gpu_pages.contains(&choices.gpu_pages), "{budgets}: {}", training.plan());
+        assert_eq!(choices.residence == Residence::Disk, budgets.contains("memoryBudget"), "{budgets}");
+        assert_eq!(sim.pinned_bytes(), if can_pin { choices.store_bytes() } else { 0 });
+
+        sim.set_mode(emberwood_cuda_sim::Mode::Checked);
+        assert!(finish(training).to_bytes() == expected, "{budgets}");
+        assert_eq!((sim.last_fault(), sim.pinned_bytes()), (None, 0));
+        let (overlapped, pages_read) = (sim.overlapped_launches(), sim.launches("histogram"));
+        assert!(if can_pin && choices.gpu_pages > 1 { overlapped > pages_read } else { overlapped == 0 });
+    }
+}
+
+#[test]
 fn the_settings_that_a_refusal_names_do_succeed() {
     let _sim = emberwood_cuda_sim::install();
     let batch = sample(100_000, 40, fastrand::Rng::f32);

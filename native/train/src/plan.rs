@@ -4,8 +4,9 @@
 //! Smaller choices make a fit slower and never change its model.
 
 use std::fmt;
+use std::iter::repeat;
 
-use emberwood_data::{BinLayout, Error, LANES, OutOfMemory, Phase, Result, TILE_WORDS};
+use emberwood_data::{BinLayout, Error, LANES, OutOfMemory, PageStore, Phase, Result, TILE_WORDS};
 
 use crate::device::{Sums, TreeBounds};
 
@@ -55,6 +56,10 @@ pub struct Choices {
     pub extra_builds: usize,
     /// How many histograms are kept for subtraction.
     pub slots: usize,
+    /// How many pages from the disk are in host memory at a time.
+    pub host_pages: usize,
+    /// How many pages are on a GPU at a time. With one, copies cannot overlap its work.
+    pub gpu_pages: usize,
 }
 
 impl Choices {
@@ -64,12 +69,11 @@ impl Choices {
 
     /// What a page store takes in host memory.
     pub fn store_bytes(&self) -> usize {
-        size_of::<u32>()
-            * match self.residence {
-                Residence::Resident => 0,
-                Residence::Host => self.layout.words(),
-                Residence::Disk => 2 * self.layout.max_of_pages(|page| page.words),
-            }
+        match self.residence {
+            Residence::Resident => 0,
+            Residence::Host => self.layout.words() * size_of::<u32>(),
+            Residence::Disk => PageStore::slot_bytes(&self.layout, self.host_pages),
+        }
     }
 }
 
@@ -156,7 +160,7 @@ impl Planner<'_> {
 
     fn smallest(&self, residence: Residence, max_stride: usize, max_page_words: usize) -> Choices {
         let layout = BinLayout::new(&self.shape.feature_bins, self.shape.rows, max_stride, max_page_words);
-        Choices { layout, residence, extra_builds: 0, slots: 0 }
+        Choices { layout, residence, extra_builds: 0, slots: 0, host_pages: 2, gpu_pages: 1 }
     }
 
     fn place_bins(&self) -> Result<Choices> {
@@ -166,17 +170,18 @@ impl Planner<'_> {
         }
         let mut cheapest = resident.clone();
         let homes = self.gpu.iter().map(|_| Residence::Host).chain([Residence::Disk]);
-        for (residence, stride) in
-            homes.flat_map(|home| [TILE_WORDS, TILE_WORDS / 2, 1].map(|stride| (home, stride)))
+        // A second page on a GPU is worth more than wide tiles are.
+        let ways = [2, 1].map(|gpu_pages| [TILE_WORDS, TILE_WORDS / 2, 1].map(|stride| (gpu_pages, stride)));
+        for (residence, &(gpu_pages, stride)) in homes.flat_map(|home| repeat(home).zip(ways.as_flattened()))
         {
-            let paged = self.smallest(residence, stride, 0);
+            let with_words = |words| Choices { gpu_pages, ..self.smallest(residence, stride, words) };
+            let paged = with_words(0);
             if self.overflow(&paged).is_none() {
-                // Several pages let reading overlap work, even where one or two would fit.
-                let most = (MAX_PAGE_BYTES / size_of::<u32>()).min(paged.layout.words() / 4);
-                let words = largest(most, |words| {
-                    self.is_within(&paged, &self.smallest(residence, stride, words), 0.5)
-                });
-                return Ok(self.smallest(residence, stride, words));
+                // With many pages, those that stay fill the memory well, and routing reads fewer bytes.
+                let most = (MAX_PAGE_BYTES / size_of::<u32>()).min(paged.layout.words() / 16);
+                return Ok(with_words(largest(most, |words| {
+                    self.is_within(&paged, &with_words(words), 0.5)
+                })));
             }
             let cost = |choices: &Choices| {
                 let Footprint { host, gpu } = self.device.footprint(self.shape, choices);
@@ -185,6 +190,17 @@ impl Planner<'_> {
             cheapest = std::cmp::min_by_key(cheapest, paged, cost);
         }
         Err(self.refusal(&cheapest, &resident))
+    }
+
+    /// Spends most of what is left on pages that then need not be fetched again.
+    fn hold_pages(&self, mut choices: Choices, held: fn(&mut Choices) -> &mut usize) -> Choices {
+        let most = choices.layout.pages().len().saturating_sub(*held(&mut choices));
+        let with_more = |pages| {
+            let mut grown = choices.clone();
+            *held(&mut grown) += pages;
+            grown
+        };
+        with_more(largest(most, |pages| self.is_within(&choices, &with_more(pages), 0.9)))
     }
 
     fn refusal(&self, cheapest: &Choices, resident: &Choices) -> Error {
@@ -228,6 +244,8 @@ impl Plan {
         let with_slots = |slots| Choices { slots, ..base.clone() };
         let most = shape.bounds.histograms.min(MAX_POOL_BYTES / with_slots(1).pool_bytes());
         let choices = with_slots(largest(most, |slots| planner.is_within(&base, &with_slots(slots), 0.75)));
+        let choices = planner.hold_pages(choices, |choices| &mut choices.gpu_pages);
+        let choices = planner.hold_pages(choices, |choices| &mut choices.host_pages);
         Ok(Plan { footprint: device.footprint(shape, &choices), choices })
     }
 }

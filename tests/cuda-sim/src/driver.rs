@@ -1,6 +1,7 @@
 //! The state of the one simulated device.
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::ops::Range;
 use std::sync::LazyLock;
 
 use parking_lot::Mutex;
@@ -9,12 +10,13 @@ use crate::execute::Executor;
 use crate::fault::Fault;
 use crate::library::{Kernel, KernelSet};
 use crate::memory::Memory;
+use crate::order::{Order, Progress};
 use crate::settings::Settings;
 
 /// Held for the whole of each call, launches included, because shared variables are statics.
 pub static DRIVER: LazyLock<Mutex<Driver>> = LazyLock::new(|| Mutex::new(Driver::new()));
 
-/// Stands for a stream, module or function. None is used twice, so a stale one is always noticed.
+/// Stands for a stream, event, module or function. None is used twice, so a stale one is always noticed.
 pub type Handle = usize;
 
 pub struct Function {
@@ -29,7 +31,11 @@ pub struct Driver {
     pub initialised: bool,
     pub context_references: usize,
     pub memory: Memory,
+    /// The host memory that is pinned.
+    pub pinned: Vec<Range<usize>>,
     pub streams: BTreeSet<Handle>,
+    pub events: BTreeMap<Handle, Progress>,
+    pub order: Order,
     /// The names of the kernels in each module's image.
     pub modules: BTreeMap<Handle, Vec<String>>,
     pub functions: BTreeMap<Handle, Function>,
@@ -55,7 +61,10 @@ impl Driver {
             initialised: false,
             context_references: 0,
             memory: Memory::default(),
+            pinned: Vec::new(),
             streams: BTreeSet::new(),
+            events: BTreeMap::new(),
+            order: Order::default(),
             modules: BTreeMap::new(),
             functions: BTreeMap::new(),
             kernel_sets: vec![product],
@@ -72,14 +81,18 @@ impl Driver {
     pub fn reset(&mut self) {
         self.settings = self.initial_settings;
         self.launches.clear();
-        self.memory.reset_peak();
+        self.memory.reset_counts();
+        self.order.overlapped_launches = 0;
         self.sticky_fault = None;
         self.last_refusal = None;
     }
 
     pub fn destroy_context(&mut self) {
         self.memory.free_all();
+        self.pinned.clear();
         self.streams.clear();
+        self.events.clear();
+        self.order = Order::default();
         self.modules.clear();
         self.functions.clear();
     }

@@ -17,6 +17,8 @@ pub enum FaultKind {
     Misaligned,
     /// Two threads reach the same byte with no barrier between them, and one of them writes it.
     Race,
+    /// Two streams, or a stream and the host, reach the same bytes with nothing to order them, and one writes.
+    Unordered,
     /// A read or download of memory that nothing has written.
     UnwrittenRead,
     /// The threads of a block or warp do not all reach the same barrier or warp operation.
@@ -29,7 +31,7 @@ pub enum FaultKind {
     LaunchLimit,
     /// A call from a thread that has no current context.
     NoContext,
-    /// A stream, module or function that does not exist or no longer does.
+    /// A stream, event, module or function that does not exist or no longer does.
     InvalidHandle,
     /// Valid CUDA that the simulator does not model.
     Unsupported,

@@ -20,6 +20,7 @@ mod image;
 mod library;
 mod limits;
 mod memory;
+mod order;
 mod settings;
 mod simulator;
 

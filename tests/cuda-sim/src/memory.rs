@@ -40,6 +40,8 @@ pub struct Memory {
     freed: VecDeque<Allocation>,
     live_bytes: usize,
     peak_bytes: usize,
+    /// How many allocations have been asked for.
+    pub requests: u64,
 }
 
 impl Memory {
@@ -55,7 +57,8 @@ impl Memory {
         settings.capacity.saturating_sub(self.live_bytes)
     }
 
-    pub fn reset_peak(&mut self) {
+    pub fn reset_counts(&mut self) {
+        self.requests = 0;
         self.peak_bytes = self.live_bytes;
     }
 
@@ -65,6 +68,7 @@ impl Memory {
 
     /// The new address, unless the device or the host is out of memory.
     pub fn allocate(&mut self, size: usize, settings: &Settings) -> Option<usize> {
+        self.requests += 1;
         if size > self.free_bytes(settings) {
             return None;
         }

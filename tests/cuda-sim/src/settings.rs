@@ -26,6 +26,8 @@ impl FromStr for Mode {
 #[derive(Clone, Copy)]
 pub struct Settings {
     pub capacity: usize,
+    /// The most host memory that can be pinned.
+    pub pinnable: usize,
     /// Ten times the major version plus the minor.
     pub compute_capability: u32,
     pub mode: Mode,
@@ -39,6 +41,7 @@ impl Settings {
     pub fn from_environment() -> Self {
         Self {
             capacity: variable("EMBERWOOD_SIM_MEMORY", "a number of bytes", 1 << 30),
+            pinnable: variable("EMBERWOOD_SIM_PINNABLE", "a number of bytes", usize::MAX),
             compute_capability: variable("EMBERWOOD_SIM_CC", "a number such as 52", 90),
             mode: variable("EMBERWOOD_SIM_MODE", "fast or checked", Mode::Fast),
             seed: variable("EMBERWOOD_SIM_SEED", "a number", 0),

@@ -87,9 +87,29 @@ impl Simulator {
         (CONTROL.configure)(&|settings| settings.init_error = status);
     }
 
+    /// Sets the most host memory that can be pinned.
+    pub fn set_pinnable(&self, bytes: usize) {
+        (CONTROL.configure)(&|settings| settings.pinnable = bytes);
+    }
+
     /// How often the kernel has run since the last reset.
     pub fn launches(&self, kernel: &str) -> u64 {
         inspect(|driver| driver.launches.get(kernel).copied().unwrap_or(0))
+    }
+
+    /// How many launches since the last reset could run beside a copy from pinned memory.
+    pub fn overlapped_launches(&self) -> u64 {
+        inspect(|driver| driver.order.overlapped_launches)
+    }
+
+    /// How many allocations have been asked for since the last reset.
+    pub fn allocations(&self) -> u64 {
+        inspect(|driver| driver.memory.requests)
+    }
+
+    /// The host memory that is pinned.
+    pub fn pinned_bytes(&self) -> usize {
+        inspect(|driver| driver.pinned.iter().map(|range| range.len()).sum())
     }
 
     /// The requested bytes of all allocations that have not been freed.

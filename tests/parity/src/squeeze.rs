@@ -13,6 +13,8 @@ pub struct Squeeze {
     tiles_in_page: usize,
     extra_builds: usize,
     slots: usize,
+    host_pages: usize,
+    gpu_pages: usize,
 }
 
 impl Squeeze {
@@ -27,15 +29,22 @@ impl Squeeze {
             tiles_in_page,
             extra_builds: rng.usize(..6),
             slots: rng.usize(..4),
+            host_pages: rng.usize(2..5),
+            gpu_pages: rng.usize(1..4),
         }
     }
 
-    fn allows(&self, Choices { layout, residence, extra_builds, slots }: &Choices) -> bool {
+    fn allows(
+        &self,
+        Choices { layout, residence, extra_builds, slots, host_pages, gpu_pages }: &Choices,
+    ) -> bool {
         *residence == self.residence
             && layout.tiles().iter().all(|tile| tile.groups.len() <= self.groups_in_tile)
             && layout.max_of_pages(|page| page.tiles.len()) <= self.tiles_in_page
             && *extra_builds <= self.extra_builds
             && *slots <= self.slots
+            && *host_pages <= self.host_pages
+            && *gpu_pages <= self.gpu_pages
     }
 }
 

@@ -3,6 +3,7 @@
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
+use crate::counters::{DEVICE_MEMORY, HOST_MEMORY, Level};
 use crate::error::{OutOfMemory, Phase, Result};
 
 const HOST: &str = "host";
@@ -11,9 +12,6 @@ const HOST: &str = "host";
 const HEADROOM_SHARE: f64 = 0.8;
 
 const MIN_WORKING_BYTES: u64 = 32 << 20;
-
-/// The ledger: host bytes leased by all fits and predictors in this process.
-static HOST_LEASED: AtomicU64 = AtomicU64::new(0);
 
 /// A limit on the bytes held in one kind of memory. Clones share the count.
 #[derive(Clone)]
@@ -35,10 +33,14 @@ impl Account {
         self.shared.unwrap_or(&self.used)
     }
 
-    /// The counts that a lease is part of, besides the limited one.
-    fn others(&self) -> impl Iterator<Item = &AtomicU64> {
-        let ledger = (self.device == HOST).then_some(&HOST_LEASED);
-        if self.shared.is_some() { Some(&self.used) } else { ledger }.into_iter()
+    /// The ledger: what all fits and predictors in this process have leased of this kind of memory.
+    fn ledger(&self) -> &'static Level {
+        if self.device == HOST { &HOST_MEMORY } else { &DEVICE_MEMORY }
+    }
+
+    /// The count that a lease is part of besides the limited one.
+    fn other(&self) -> &AtomicU64 {
+        if self.shared.is_some() { &self.used } else { &self.ledger().bytes }
     }
 }
 
@@ -66,8 +68,13 @@ impl Budget {
     /// A host budget that everything in this process draws on, so concurrent fits cannot each claim it all.
     /// It is most of what the machine and the container have free, and it aims to stay within `allowance`.
     pub fn shared_host(allowance: Option<u64>) -> Budget {
-        let headroom = ((host_headroom() + HOST_LEASED.load(Relaxed)) as f64 * HEADROOM_SHARE) as u64;
-        Budget::with_account(HOST, headroom, headroom.min(allowance.unwrap_or(u64::MAX)), Some(&HOST_LEASED))
+        let headroom = ((host_headroom() + HOST_MEMORY.bytes.load(Relaxed)) as f64 * HEADROOM_SHARE) as u64;
+        Budget::with_account(
+            HOST,
+            headroom,
+            headroom.min(allowance.unwrap_or(u64::MAX)),
+            Some(&HOST_MEMORY.bytes),
+        )
     }
 
     pub fn limit(&self) -> u64 {
@@ -121,7 +128,8 @@ impl Budget {
             }
             .into());
         }
-        account.others().for_each(|count| _ = count.fetch_add(requested, Relaxed));
+        account.other().fetch_add(requested, Relaxed);
+        account.ledger().peak_bytes.fetch_max(account.ledger().bytes.load(Relaxed), Relaxed);
         account.peak.fetch_max(self.used(), Relaxed);
         Ok(Lease { budget: self.clone(), bytes: requested })
     }
@@ -174,9 +182,7 @@ impl Lease {
 impl Drop for Lease {
     fn drop(&mut self) {
         let account = &self.budget.0;
-        account
-            .others()
-            .chain([account.limited()])
-            .for_each(|count| _ = count.fetch_sub(self.bytes, Relaxed));
+        account.other().fetch_sub(self.bytes, Relaxed);
+        account.limited().fetch_sub(self.bytes, Relaxed);
     }
 }

@@ -35,10 +35,36 @@ impl Budget {
         phase: Phase,
         purpose: &'static str,
     ) -> Result<Buffer<T>> {
+        self.allocate(len, counted, phase, purpose, |bytes| {
+            if bytes < MAPPED_BYTES {
+                Storage::heap(bytes)
+            } else {
+                Storage::mapped(bytes, phase == Phase::Setup)
+            }
+        })
+    }
+
+    /// Zeroed values in a mapping of their own, however few, as a disk or a GPU needs to reach them directly.
+    pub(crate) fn mapped<T: Pod>(
+        &self,
+        len: usize,
+        phase: Phase,
+        purpose: &'static str,
+    ) -> Result<Buffer<T>> {
+        self.allocate(len, usize::MAX, phase, purpose, |bytes| Storage::mapped(bytes, false))
+    }
+
+    fn allocate<T>(
+        &self,
+        len: usize,
+        counted: usize,
+        phase: Phase,
+        purpose: &'static str,
+        storage: impl FnOnce(usize) -> Option<Storage>,
+    ) -> Result<Buffer<T>> {
         let bytes = len.saturating_mul(size_of::<T>());
         let lease = self.lease(bytes.min(counted), phase, purpose)?;
-        let storage = Storage::zeroed(bytes, phase == Phase::Setup)
-            .ok_or_else(|| OutOfMemory::from_system(phase, purpose, bytes as u64))?;
+        let storage = storage(bytes).ok_or_else(|| OutOfMemory::from_system(phase, purpose, bytes as u64))?;
         Ok(Buffer { storage, bytes, lease, _values: PhantomData })
     }
 }
@@ -54,13 +80,12 @@ enum Storage {
 }
 
 impl Storage {
+    fn heap(bytes: usize) -> Option<Storage> {
+        bytemuck::try_zeroed_slice_box(bytes.div_ceil(size_of::<CacheLine>())).ok().map(Storage::Heap)
+    }
+
     /// With `commit`, the system hands over the pages now rather than on their first use.
-    fn zeroed(bytes: usize, commit: bool) -> Option<Storage> {
-        if bytes < MAPPED_BYTES {
-            return bytemuck::try_zeroed_slice_box(bytes.div_ceil(size_of::<CacheLine>()))
-                .ok()
-                .map(Storage::Heap);
-        }
+    fn mapped(bytes: usize, commit: bool) -> Option<Storage> {
         // Rows are read at random, so huge pages save many TLB misses. They need an aligned start, and the
         // slack that provides one is never touched.
         let huge_bytes = bytes / HUGE_PAGE_BYTES * HUGE_PAGE_BYTES;

@@ -91,5 +91,5 @@ extern "C" fn cuCtxPopCurrent_v2(context: Out<Handle>) -> Status {
 
 #[unsafe(no_mangle)]
 extern "C" fn cuCtxSynchronize() -> Status {
-    in_context(|_| Ok(()))
+    in_context(|driver| Ok(driver.order.finish_all()?))
 }

@@ -34,7 +34,7 @@ unsafe extern "C" fn cuLaunchKernel(
     extra: *const usize,
 ) -> Status {
     in_context(|driver| {
-        require_stream(driver, stream)?;
+        let stream = require_stream(driver, stream)?;
         let function = driver.functions.get(&handle).ok_or_else(|| unknown("function", handle))?;
         let (kernel, settings) = (function.kernel, driver.settings);
         let in_kernel = |mut fault: Box<Fault>| {
@@ -62,7 +62,8 @@ unsafe extern "C" fn cuLaunchKernel(
         let code = kernel.code(settings.mode);
         let launch = Launch { code, mode: settings.mode, seed, grid, block, dynamic_shared_bytes, arguments };
         // As on a real device, the launch itself succeeds and the calls after it fail.
-        if let Err(fault) = driver.executor.run(&launch, &mut driver.memory) {
+        let uses = driver.executor.run(&launch, &mut driver.memory);
+        if let Err(fault) = uses.and_then(|uses| driver.order.launch(stream, kernel.name, uses)) {
             report(driver.sticky_fault.insert(in_kernel(fault)));
         }
         Ok(())

@@ -2,10 +2,12 @@
 
 use cudarc::driver::sys::CUresult;
 
+use super::pinned::is_pinned;
 use super::stream::require_stream;
 use super::{Out, Result, Status, in_context, put, releasing};
 use crate::driver::{Driver, Handle};
 use crate::fault::{Fault, FaultKind};
+use crate::order::{Pinned, Use, Work};
 use crate::settings::Mode;
 
 #[unsafe(no_mangle)]
@@ -40,7 +42,7 @@ extern "C" fn cuMemsetD8Async(to: usize, value: u8, size: usize, stream: Handle)
         prepare_write(driver, "memset", to, size)?;
         // SAFETY: the bytes are in a live allocation.
         unsafe { (to as *mut u8).write_bytes(value, size) };
-        Ok(())
+        Ok(Work::transfer("a memset", Use { addresses: to..to + size, writes: true }, None))
     })
 }
 
@@ -48,10 +50,16 @@ extern "C" fn cuMemsetD8Async(to: usize, value: u8, size: usize, stream: Handle)
 unsafe extern "C" fn cuMemcpyHtoDAsync_v2(to: usize, from: *const u8, size: usize, stream: Handle) -> Status {
     transfer(size, stream, |driver| {
         require_host_pointer(driver, from as usize)?;
+        let is_pinned = is_pinned(driver, from as usize, size)?;
         prepare_write(driver, "upload", to, size)?;
         // SAFETY: the target is in a live allocation, and the caller vouches for the source.
-        unsafe { (to as *mut u8).copy_from(from, size) };
-        Ok(())
+        let bytes = unsafe {
+            (to as *mut u8).copy_from(from, size);
+            std::slice::from_raw_parts(from, size)
+        };
+        let pinned =
+            is_pinned.then(|| Pinned { address: from as usize, bytes: bytes.to_vec(), is_target: false });
+        Ok(Work::transfer("an upload", Use { addresses: to..to + size, writes: true }, pinned))
     })
 }
 
@@ -59,17 +67,28 @@ unsafe extern "C" fn cuMemcpyHtoDAsync_v2(to: usize, from: *const u8, size: usiz
 unsafe extern "C" fn cuMemcpyDtoHAsync_v2(to: *mut u8, from: usize, size: usize, stream: Handle) -> Status {
     transfer(size, stream, |driver| {
         require_host_pointer(driver, to as usize)?;
+        let is_pinned = is_pinned(driver, to as usize, size)?;
         prepare_read(driver, "download", from, size)?;
-        // SAFETY: the source is in a live allocation, and the caller vouches for the target.
-        unsafe { to.copy_from(from as *const u8, size) };
-        Ok(())
+        // SAFETY: the source is in a live allocation.
+        let bytes = unsafe { std::slice::from_raw_parts(from as *const u8, size) };
+        if !is_pinned {
+            // SAFETY: the caller vouches for the target.
+            unsafe { to.copy_from(bytes.as_ptr(), size) };
+        }
+        let pinned =
+            is_pinned.then(|| Pinned { address: to as usize, bytes: bytes.to_vec(), is_target: true });
+        Ok(Work::transfer("a download", Use { addresses: from..from + size, writes: false }, pinned))
     })
 }
 
-fn transfer(size: usize, stream: Handle, work: impl FnOnce(&mut Driver) -> Result) -> Status {
+fn transfer(size: usize, stream: Handle, run: impl FnOnce(&mut Driver) -> Result<Work>) -> Status {
     in_context(|driver| {
-        require_stream(driver, stream)?;
-        if size == 0 { Ok(()) } else { work(driver) }
+        let stream = require_stream(driver, stream)?;
+        if size > 0 {
+            let work = run(driver)?;
+            driver.order.queue(stream, work)?;
+        }
+        Ok(())
     })
 }
 

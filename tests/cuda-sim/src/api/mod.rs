@@ -8,6 +8,7 @@ mod device;
 mod launch;
 mod memory;
 mod module;
+mod pinned;
 mod status;
 mod stream;
 

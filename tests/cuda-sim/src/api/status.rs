@@ -31,6 +31,8 @@ const STATUSES: &[(CUresult, [&str; 2])] = statuses! {
     CUDA_ERROR_INVALID_HANDLE: "a handle is invalid",
     CUDA_ERROR_NOT_FOUND: "nothing has this name",
     CUDA_ERROR_ILLEGAL_ADDRESS: "a kernel used an illegal address",
+    CUDA_ERROR_HOST_MEMORY_ALREADY_REGISTERED: "part of the host memory is already pinned",
+    CUDA_ERROR_HOST_MEMORY_NOT_REGISTERED: "no pinned memory starts at this address",
     CUDA_ERROR_MISALIGNED_ADDRESS: "a kernel used a misaligned address",
     CUDA_ERROR_LAUNCH_FAILED: "a kernel failed",
     CUDA_ERROR_NOT_SUPPORTED: "the operation is not supported",

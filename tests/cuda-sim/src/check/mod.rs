@@ -12,8 +12,12 @@ use crate::abi::{Access, SHARED_SPACING};
 use crate::fault::{Fault, FaultKind};
 use crate::library::SharedVariable;
 use crate::memory::Memory;
+use crate::order::Use;
 use clock::{Scope, Stamp};
 use shadow::History;
+
+/// What a launch uses is noted in steps of this many bytes, which is what allocations are aligned to.
+const GRAIN: usize = 256;
 
 /// An allocation or a shared variable.
 struct Region {
@@ -21,6 +25,8 @@ struct Region {
     /// Only shared variables have one.
     name: Option<&'static str>,
     shadow: Shadow,
+    /// For each grain that this launch has used, whether it wrote. Shared variables have none.
+    written: Vec<Option<bool>>,
 }
 
 enum Violation {
@@ -51,11 +57,16 @@ impl<'a> Checker<'a> {
         let global = memory.allocations().map(|allocation| {
             let addresses = allocation.bytes.addresses();
             let shadow = allocation.shadow.take().unwrap_or_else(|| Shadow::written(addresses.len()));
-            Region { addresses, name: None, shadow }
+            Region { written: vec![None; addresses.len().div_ceil(GRAIN)], addresses, name: None, shadow }
         });
         let shared = shared.iter().map(|variable| {
             let addresses = variable.bytes.addresses();
-            Region { shadow: Shadow::unwritten(addresses.len()), addresses, name: Some(variable.name) }
+            Region {
+                shadow: Shadow::unwritten(addresses.len()),
+                addresses,
+                name: Some(variable.name),
+                written: Vec::new(),
+            }
         });
         let mut regions: Vec<_> = global.chain(shared).collect();
         regions.sort_by_key(|region| region.addresses.start);
@@ -93,9 +104,27 @@ impl<'a> Checker<'a> {
         let region = &mut self.regions[index];
         let scope = if region.name.is_some() { Scope::Block } else { Scope::Device };
         let offset = address - region.addresses.start;
+        let writes = Some(matches!(access, Access::Write | Access::AtomicUpdate));
+        if let Some(grains) = region.written.get_mut(offset / GRAIN..(offset + size).div_ceil(GRAIN)) {
+            grains.iter_mut().for_each(|grain| *grain = writes.max(*grain));
+        }
         let clock = &*self.clock;
         let outcome = region.shadow.update(offset, size, |history| record(history, access, scope, clock));
         outcome.map_err(|violation| self.describe(violation, &self.regions[index], offset, size, access))
+    }
+
+    /// The global memory that the launch has used, in order of address.
+    pub fn uses(&self) -> Vec<Use> {
+        let mut uses = Vec::new();
+        for region in &self.regions {
+            let mut start = region.addresses.start;
+            for run in region.written.chunk_by(PartialEq::eq) {
+                let addresses = start..start + run.len() * GRAIN;
+                start = addresses.end;
+                uses.extend(run[0].map(|writes| Use { addresses, writes }));
+            }
+        }
+        uses
     }
 
     #[cold]

@@ -15,6 +15,7 @@ use crate::check::{Checker, Clock};
 use crate::fault::{Fault, FaultKind};
 use crate::library::{Code, SharedVariable};
 use crate::memory::Memory;
+use crate::order::Use;
 use crate::settings::Mode;
 use block::Scheduler;
 use fiber::{FiberPool, Yielder};
@@ -61,12 +62,13 @@ pub struct Executor {
 }
 
 impl Executor {
-    pub fn run(&mut self, launch: &Launch, memory: &mut Memory) -> Result<(), Box<Fault>> {
-        let outcome = self.run_blocks(launch, memory);
-        outcome.and(memory.check_guards())
+    /// Returns the global memory that the launch used, which only checked mode knows.
+    pub fn run(&mut self, launch: &Launch, memory: &mut Memory) -> Result<Vec<Use>, Box<Fault>> {
+        let (outcome, guards) = (self.run_blocks(launch, memory), memory.check_guards());
+        outcome.and_then(|uses| guards.map(|()| uses))
     }
 
-    fn run_blocks(&mut self, launch: &Launch, memory: &mut Memory) -> Result<(), Box<Fault>> {
+    fn run_blocks(&mut self, launch: &Launch, memory: &mut Memory) -> Result<Vec<Use>, Box<Fault>> {
         let library = launch.code.library;
         let shared = shared_variables(launch);
         shared.iter().for_each(|variable| variable.bytes.set_guards());
@@ -107,7 +109,7 @@ impl Executor {
                 return Err(fault);
             }
         }
-        Ok(())
+        Ok(running.checker.as_ref().map(|checker| checker.borrow().uses()).unwrap_or_default())
     }
 }
 

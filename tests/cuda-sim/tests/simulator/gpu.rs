@@ -151,25 +151,23 @@ impl Gpu {
     }
 
     pub fn launch<T>(&self, function: sys::CUfunction, shape: Shape, arguments: &T) -> Result {
+        self.launch_in(null_mut(), function, shape, arguments)
+    }
+
+    pub fn launch_in<T>(
+        &self,
+        stream: sys::CUstream,
+        function: sys::CUfunction,
+        shape: Shape,
+        arguments: &T,
+    ) -> Result {
         let size = size_of::<T>();
         let mut extra = [1, std::ptr::from_ref(arguments) as usize, 2, &raw const size as usize, 0];
         let Shape { grid: [x, y, z], block: [width, height, depth], shared } = shape;
         let extra = extra.as_mut_ptr().cast::<*mut c_void>();
         // SAFETY: `extra` describes the arguments. In fast mode, the test kernels stray only into guard bytes.
         let outcome = unsafe {
-            sys::cuLaunchKernel(
-                function,
-                x,
-                y,
-                z,
-                width,
-                height,
-                depth,
-                shared,
-                null_mut(),
-                null_mut(),
-                extra,
-            )
+            sys::cuLaunchKernel(function, x, y, z, width, height, depth, shared, stream, null_mut(), extra)
         };
         status(outcome.result())
     }

@@ -7,3 +7,4 @@ mod gpu;
 mod images;
 mod launches;
 mod planted;
+mod streams;

@@ -1,0 +1,19 @@
+//! Totals over every fit and predictor in this process, for monitoring.
+
+use std::sync::atomic::AtomicU64;
+
+/// Budgeted memory of one kind.
+pub struct Level {
+    pub bytes: AtomicU64,
+    pub peak_bytes: AtomicU64,
+}
+
+pub static HOST_MEMORY: Level = Level { bytes: AtomicU64::new(0), peak_bytes: AtomicU64::new(0) };
+pub static DEVICE_MEMORY: Level = Level { bytes: AtomicU64::new(0), peak_bytes: AtomicU64::new(0) };
+pub static DEVICE_RESERVED_BYTES: AtomicU64 = AtomicU64::new(0);
+/// Pages of bin codes that were copied to a GPU during the rounds.
+pub static DEVICE_PAGED_BYTES: AtomicU64 = AtomicU64::new(0);
+pub static SPILL_WRITTEN_BYTES: AtomicU64 = AtomicU64::new(0);
+pub static SPILL_READ_BYTES: AtomicU64 = AtomicU64::new(0);
+pub static ROUNDS: AtomicU64 = AtomicU64::new(0);
+pub static ROUND_NANOS: AtomicU64 = AtomicU64::new(0);
