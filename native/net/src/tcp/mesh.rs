@@ -17,7 +17,7 @@ use super::handshake::Secret;
 use super::inbox::Inbox;
 use super::link::{Link, Outgoing};
 use super::lobby::{LISTENER, Lobby};
-use super::timing::Timing;
+use super::timing::{Timing, WAIT_FOR_LATECOMERS};
 use crate::ending::{End, Ending, left_early};
 
 pub const WAKER: Token = Token(usize::MAX);
@@ -120,10 +120,13 @@ impl Mesh {
     pub fn leave(mut self) {
         let has_failed = matches!(self.ending.get(), Some(End::Failed(_)));
         let (start, patience) = (Instant::now(), self.timing.farewell(has_failed));
-        let is_untold =
-            |peer: &Peer| matches!(peer.connection, Connection::Open(_)) || has_failed && peer.is_awaited();
+        let is_untold = |peer: &Peer| match peer.connection {
+            Connection::Open(_) => start.elapsed() < patience,
+            Connection::Awaited => has_failed && start.elapsed() < WAIT_FOR_LATECOMERS,
+            Connection::Gone => false,
+        };
         self.keep_alive();
-        while self.peers.iter().any(is_untold) && start.elapsed() < patience {
+        while self.peers.iter().any(is_untold) {
             self.turn(self.timing.tick, &mut []);
         }
     }

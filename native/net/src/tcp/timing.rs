@@ -5,7 +5,10 @@ use std::time::Duration;
 const LONGEST_HEARTBEAT: Duration = Duration::from_secs(1);
 /// Also how late a busy worker may learn of a failure, or let a peer finish closing.
 const LONGEST_TICK: Duration = Duration::from_millis(50);
-const LONGEST_FAREWELL_AFTER_FAILURE: Duration = Duration::from_secs(1);
+/// The cause may be queued behind megabytes of a message, for a peer that is short of cores.
+const LONGEST_FAREWELL_AFTER_FAILURE: Duration = Duration::from_secs(5);
+/// How long a worker that has failed stays for peers that have yet to connect, to tell them why.
+pub const WAIT_FOR_LATECOMERS: Duration = Duration::from_secs(1);
 
 #[derive(Clone, Copy)]
 pub struct Timing {

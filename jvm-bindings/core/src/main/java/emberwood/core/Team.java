@@ -67,7 +67,7 @@ public final class Team implements AutoCloseable {
 
     /**
      * Releases the sockets as soon as the peers have read what was sent to them. A frozen peer is given the timeout, or
-     * a second if the team has failed or was aborted.
+     * five seconds if the team has failed or was aborted.
      */
     @Override
     public void close() {
