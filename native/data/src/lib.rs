@@ -15,7 +15,7 @@ mod slots;
 mod spill;
 mod targets;
 
-pub use arrow::{Decoder, FeatureSource};
+pub use arrow::{Decoder, ENCODING_KEY, FeatureSource};
 pub use collective::Collective;
 pub use cuts::Cuts;
 pub use error::{Error, OutOfMemory, Phase, Result};

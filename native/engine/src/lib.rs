@@ -10,7 +10,9 @@ mod placement;
 mod predictor;
 mod self_check;
 
-pub use emberwood_data::{Collective, Columns, Error, OutOfMemory, Phase, Result, Scratch, Task};
+pub use emberwood_data::{
+    Collective, Columns, ENCODING_KEY, Error, OutOfMemory, Phase, Result, Scratch, Task,
+};
 pub use emberwood_model::{Classes, Feature, FeatureKind, Features, FormatError, Header, Model, Objective};
 pub use emberwood_train::{DeviceChoice, Params, Plan, Residence, params};
 pub use estimate::{TableSize, estimate};

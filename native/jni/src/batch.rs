@@ -15,7 +15,7 @@ use arrow_array::{RecordBatch, make_array};
 use arrow_buffer::Buffer;
 use arrow_data::ArrayData;
 use arrow_schema::{ArrowError, DataType, Field, Schema, SchemaRef};
-use emberwood::{Error, OutOfMemory, Phase};
+use emberwood::{ENCODING_KEY, Error, OutOfMemory, Phase};
 use jni::objects::{JByteArray, JObject};
 use jni::strings::JNIStr;
 use jni::{Env, jni_sig, jni_str};
@@ -33,7 +33,11 @@ pub fn read_schema(env: &mut Env, schema: &JObject) -> Result<SchemaRef> {
         read_strings(env, &array)
     };
     let (names, types) = (strings(jni_str!("names"))?, strings(jni_str!("arrowTypes"))?);
-    let fields = names.into_iter().zip(types).map(|(name, text)| Ok(Field::new(name, text.parse()?, true)));
+    let fields = names.into_iter().zip(types).zip(strings(jni_str!("encodings"))?);
+    let fields = fields.map(|((name, text), encoding)| {
+        let field = Field::new(name, text.parse()?, true);
+        Ok(if encoding.is_empty() { field } else { field.with_metadata([(ENCODING_KEY, encoding)]) })
+    });
     Ok(Arc::new(Schema::new(fields.collect::<ArrowResult<Vec<_>>>().map_err(malformed)?)))
 }
 

@@ -3,6 +3,7 @@
 use std::ops::Range;
 
 use arrow_array::RecordBatch;
+use arrow_array::cast::AsArray;
 use emberwood_model::{Feature, FeatureKind, Features};
 
 use super::lists::{Lists, Row};
@@ -27,16 +28,19 @@ enum Shape<'a> {
 
 impl<'a> FeatureSource<'a> {
     pub fn new(batch: &'a RecordBatch, columns: &[usize]) -> Result<Self> {
-        let named =
-            |&index: &usize| (batch.schema_ref().field(index).name().as_str(), batch.column(index).as_ref());
+        let named = |&index: &usize| (batch.schema_ref().field(index), batch.column(index).as_ref());
         if let [only] = columns
-            && let (name, array) = named(only)
-            && let Some(lists) = Lists::new(name, array)
+            && let (field, array) = named(only)
+            && let Some(lists) = Lists::new(field, array)?
         {
             return Ok(FeatureSource(Shape::Listed(lists)));
         }
-        let plain = columns.iter().map(named).map(|(name, array)| {
-            let numbers = Numbers::new(array).ok_or_else(|| {
+        let plain = columns.iter().map(named).map(|(field, array)| {
+            let name = field.name().as_str();
+            // A binary column holds a whole row, so it cannot stand beside others.
+            let numbers =
+                Numbers::of_feature(field, array)?.filter(|_| array.as_binary_opt::<i32>().is_none());
+            let numbers = numbers.ok_or_else(|| {
                 Error::Data(format!(
                     "feature column '{name}' has type {}; use numbers, booleans, dates or timestamps, \
                      or a single array or vector column",

@@ -1,13 +1,14 @@
-//! A column that holds all of a row's features: an array, or a Spark ML vector.
+//! A column that holds all of a row's features: an array, packed bytes, or a Spark ML vector.
 
 use std::ops::Range;
 
 use arrow_array::cast::AsArray;
 use arrow_array::types::{Int8Type, Int32Type};
 use arrow_array::{Array, Int32Array, ListArray};
-use arrow_schema::DataType;
+use arrow_schema::{DataType, Field};
 
 use super::numbers::Numbers;
+use super::packed::Packed;
 use crate::error::{Error, Result};
 
 const SPARSE_VECTOR: i8 = 0;
@@ -24,6 +25,8 @@ enum Spans<'a> {
     Offsets(&'a [i32]),
     LargeOffsets(&'a [i64]),
     Fixed(usize),
+    /// Offsets in bytes, and the bytes in a value.
+    Bytes(&'a [i32], usize),
 }
 
 struct VectorParts<'a> {
@@ -39,23 +42,27 @@ pub enum Row<'a> {
     Sparse { indices: &'a [i32], values: &'a [f64] },
 }
 
-impl<'a> Lists<'a> {
-    /// None if the column is neither an array of numbers nor a vector.
-    pub fn new(name: &'a str, column: &'a dyn Array) -> Option<Self> {
-        let (list, vector) = match column.as_struct_opt() {
-            None => (column, None),
-            Some(fields) => {
-                let index_lists = fields.column_by_name("indices")?.as_list_opt()?;
-                let parts = VectorParts {
-                    types: fields.column_by_name("type")?.as_primitive_opt::<Int8Type>()?.values(),
-                    sizes: fields.column_by_name("size")?.as_primitive_opt::<Int32Type>()?.values(),
-                    index_lists,
-                    indices: index_lists.values().as_primitive_opt()?,
-                };
-                (fields.column_by_name("values")?.as_ref(), Some(parts))
-            }
+impl<'a> VectorParts<'a> {
+    /// Gives the lists of values too. None if the column is not a vector.
+    fn new(column: &'a dyn Array) -> Option<(&'a dyn Array, Self)> {
+        let fields = column.as_struct_opt()?;
+        let index_lists = fields.column_by_name("indices")?.as_list_opt()?;
+        let parts = VectorParts {
+            types: fields.column_by_name("type")?.as_primitive_opt::<Int8Type>()?.values(),
+            sizes: fields.column_by_name("size")?.as_primitive_opt::<Int32Type>()?.values(),
+            index_lists,
+            indices: index_lists.values().as_primitive_opt()?,
         };
-        let (spans, values) = match list.data_type() {
+        Some((fields.column_by_name("values")?.as_ref(), parts))
+    }
+}
+
+impl<'a> Lists<'a> {
+    /// None if the column is neither an array of numbers, packed bytes nor a vector.
+    pub fn new(field: &'a Field, column: &'a dyn Array) -> Result<Option<Self>> {
+        let (list, vector) = VectorParts::new(column).unzip();
+        let list = list.unwrap_or(column);
+        let (spans, values): (_, &dyn Array) = match list.data_type() {
             DataType::List(_) => {
                 (Spans::Offsets(list.as_list().value_offsets()), list.as_list::<i32>().values())
             }
@@ -65,9 +72,14 @@ impl<'a> Lists<'a> {
             DataType::FixedSizeList(_, size) => {
                 (Spans::Fixed(*size as usize), list.as_fixed_size_list().values())
             }
-            _ => return None,
+            DataType::Binary => {
+                let Some(packed) = Packed::new(field, list)? else { return Ok(None) };
+                (Spans::Bytes(list.as_binary::<i32>().value_offsets(), packed.encoding().bytes()), list)
+            }
+            _ => return Ok(None),
         };
-        Some(Lists { name, column, spans, values: Numbers::new(values)?, vector })
+        let values = Numbers::of_feature(field, values)?;
+        Ok(values.map(|values| Lists { name: field.name(), column, spans, values, vector }))
     }
 
     /// The size of the first row that is not null.
@@ -80,6 +92,10 @@ impl<'a> Lists<'a> {
             Spans::Offsets(offsets) => offsets[row] as usize..offsets[row + 1] as usize,
             Spans::LargeOffsets(offsets) => offsets[row] as usize..offsets[row + 1] as usize,
             Spans::Fixed(size) => row * size..(row + 1) * size,
+            Spans::Bytes(offsets, width) => {
+                let element = |row: usize| (offsets[row] - offsets[0]) as usize / width;
+                element(row)..element(row + 1)
+            }
         }
     }
 

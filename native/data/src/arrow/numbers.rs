@@ -2,16 +2,26 @@
 
 use arrow_array::cast::AsArray;
 use arrow_array::{Array, ArrowPrimitiveType, types};
-use arrow_schema::{DataType, TimeUnit};
+use arrow_schema::{DataType, Field, TimeUnit};
 use emberwood_model::FeatureKind;
+
+use super::packed::Packed;
+use crate::error::Result;
+use crate::raw::Encoding;
 
 type Reader = fn(&dyn Array, usize, &mut [f64]);
 
 #[derive(Clone, Copy)]
 pub struct Numbers<'a> {
     array: &'a dyn Array,
-    reader: Reader,
+    source: Source<'a>,
     pub kind: FeatureKind,
+}
+
+#[derive(Clone, Copy)]
+enum Source<'a> {
+    Typed(Reader),
+    Packed(Packed<'a>),
 }
 
 #[inline(always)]
@@ -69,20 +79,40 @@ impl<'a> Numbers<'a> {
             ),
             _ => return None,
         };
-        Some(Numbers { array, reader, kind })
+        Some(Numbers { array, source: Source::Typed(reader), kind })
+    }
+
+    /// As `new`, for the values of a feature column, whose metadata may say that they are packed.
+    pub fn of_feature(field: &Field, array: &'a dyn Array) -> Result<Option<Self>> {
+        let Some(packed) = Packed::new(field, array)? else { return Ok(Numbers::new(array)) };
+        Ok(Some(Numbers { array, source: Source::Packed(packed), kind: FeatureKind::Number }))
+    }
+
+    /// None unless the values are packed.
+    fn encoding(&self) -> Option<Encoding> {
+        match self.source {
+            Source::Typed(_) => None,
+            Source::Packed(packed) => Some(packed.encoding()),
+        }
     }
 
     /// The value that stands for `marker` here, which may have been rounded to a float on its way.
     pub fn rounded_marker(&self, marker: f64) -> f64 {
         // A double column may hold widened floats, but the float nearest to 99999999 is a real value there.
-        let may_be_rounded = *self.array.data_type() == DataType::Float32 || marker as i64 as f64 != marker;
+        let is_float = *self.array.data_type() == DataType::Float32 || self.encoding() == Some(Encoding::F32);
+        let may_be_rounded = is_float || marker as i64 as f64 != marker;
         if may_be_rounded && (marker as f32).is_normal() { (marker as f32).into() } else { marker }
     }
 
     /// Fills `values` from element `first` on.
     pub fn read(&self, first: usize, values: &mut [f64]) {
-        (self.reader)(self.array, first, values);
-        if let Some(nulls) = self.array.nulls().filter(|nulls| nulls.null_count() > 0) {
+        match self.source {
+            Source::Typed(reader) => reader(self.array, first, values),
+            Source::Packed(packed) => packed.read(first, values),
+        }
+        // A binary column's nulls are whole rows.
+        let is_binary = *self.array.data_type() == DataType::Binary;
+        if let Some(nulls) = self.array.nulls().filter(|nulls| nulls.null_count() > 0 && !is_binary) {
             let valid = nulls.inner().slice(first, values.len());
             for (value, valid) in values.iter_mut().zip(&valid) {
                 *value = if valid { *value } else { f64::NAN };

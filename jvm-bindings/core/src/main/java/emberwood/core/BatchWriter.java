@@ -18,19 +18,30 @@ import java.util.List;
  */
 public final class BatchWriter {
     private final List<String> names = new ArrayList<>();
+    private final List<String> encodings = new ArrayList<>();
     private final List<ColumnWriter> columns = new ArrayList<>();
     private final Buffer packed = new Buffer();
 
     /** Adds a column and returns it. */
     public <C extends ColumnWriter> C add(String name, C column) {
+        return add(name, column, "");
+    }
+
+    /** Adds a feature column of bit patterns: bytes, shorts, lists of either, or {@link ColumnWriter.Binaries}. */
+    public <C extends ColumnWriter> C add(String name, C column, Encoding encoding) {
+        return add(name, column, encoding.toString());
+    }
+
+    private <C extends ColumnWriter> C add(String name, C column, String encoding) {
         names.add(name);
+        encodings.add(encoding);
         columns.add(column);
         return column;
     }
 
     public Schema schema() {
         String[] types = columns.stream().map(ColumnWriter::arrowType).toArray(String[]::new);
-        return new Schema(names.toArray(new String[0]), types);
+        return new Schema(names.toArray(new String[0]), types, encodings.toArray(new String[0]));
     }
 
     /** Returns the rows appended since the last call, and empties the columns. */

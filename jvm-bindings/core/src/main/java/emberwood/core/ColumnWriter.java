@@ -237,31 +237,52 @@ public abstract class ColumnWriter {
         }
     }
 
-    public static final class Texts extends VariableWidth {
+    abstract static class ByteRuns extends VariableWidth {
         private final Buffer bytes = new Buffer();
 
+        ByteRuns(String arrowType) {
+            super(arrowType);
+        }
+
+        final void appendRun(byte[] source, int offset, int size) {
+            bytes.reserve(size).put(source, offset, size);
+            endValue();
+        }
+
+        @Override
+        final int end() {
+            return bytes.size();
+        }
+
+        @Override
+        final void drainContentsTo(Buffer batch) {
+            drain(bytes, batch);
+        }
+    }
+
+    public static final class Texts extends ByteRuns {
         public Texts() {
             super("Utf8");
         }
 
         public void append(String value) {
             byte[] utf8 = value.getBytes(StandardCharsets.UTF_8);
-            append(utf8, 0, utf8.length);
+            appendRun(utf8, 0, utf8.length);
         }
 
         public void append(byte[] utf8, int offset, int size) {
-            bytes.reserve(size).put(utf8, offset, size);
-            endValue();
+            appendRun(utf8, offset, size);
+        }
+    }
+
+    /** All of a row's features, as little-endian values of the {@link Encoding} that the column is added with. */
+    public static final class Binaries extends ByteRuns {
+        public Binaries() {
+            super("Binary");
         }
 
-        @Override
-        int end() {
-            return bytes.size();
-        }
-
-        @Override
-        void drainContentsTo(Buffer batch) {
-            drain(bytes, batch);
+        public void append(byte[] row) {
+            appendRun(row, 0, row.length);
         }
     }
 

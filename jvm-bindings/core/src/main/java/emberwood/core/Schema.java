@@ -9,10 +9,13 @@ public final class Schema implements Serializable {
     // The native library reads these fields by name.
     private final String[] names;
     private final String[] arrowTypes;
+    private final String[] encodings;
 
-    Schema(String[] names, String[] arrowTypes) {
+    /** An encoding is empty for a column that is not packed. */
+    Schema(String[] names, String[] arrowTypes, String[] encodings) {
         this.names = names;
         this.arrowTypes = arrowTypes;
+        this.encodings = encodings;
     }
 
     public int size() {

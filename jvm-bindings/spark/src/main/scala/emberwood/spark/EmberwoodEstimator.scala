@@ -18,6 +18,8 @@ private[spark] trait EmberwoodEstimator[Self] extends EmberwoodParams with Boost
     (first +: others).toArray
   )
 
+  def setFeaturesEncoding(name: String): Self = set(featuresEncoding, name)
+
   def setWeightCol(name: String): Self = set(weightCol, name)
 
   /** Sets parameters by name or by alias, as in `Map("eta" -> 0.1, "max_depth" -> 8)`. */
@@ -46,7 +48,7 @@ private[spark] trait EmberwoodEstimator[Self] extends EmberwoodParams with Boost
 
   /** Checks the parameters and the columns, without running anything. */
   final private[spark] def planFit(schema: StructType): FitPlan = {
-    val columns = new InputColumns(schema)
+    val columns = inputColumns(schema)
     FitPlan(
       isClassifier,
       nativeValues(boosterParams),

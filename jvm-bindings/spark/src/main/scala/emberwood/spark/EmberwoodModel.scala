@@ -27,6 +27,8 @@ private[spark] trait EmberwoodModel[Self] extends EmberwoodParams with DefaultPa
   /** Scores plain columns, whatever the model was trained from. */
   def setFeaturesCols(names: Array[String]): Self = clear(featuresCol).set(featuresCols, names)
 
+  def setFeaturesEncoding(name: String): Self = set(featuresEncoding, name)
+
   def setDevice(value: String): Self = checkAndSet(device, value)
 
   def setMemoryBudget(value: String): Self = checkAndSet(memoryBudget, value)
@@ -50,7 +52,7 @@ private[spark] trait EmberwoodModel[Self] extends EmberwoodParams with DefaultPa
   }
 
   private def features(schema: StructType): Seq[Input] = {
-    val (columns, matched) = (new InputColumns(schema), new FeatureMatch(featureNames.toSeq))
+    val (columns, matched) = (inputColumns(schema), new FeatureMatch(featureNames.toSeq))
     plainFeatureNames
       .fold(Seq(matched.listed(columns.listed($(featuresCol)))))(matched.plain(_).map(columns.plain))
   }

@@ -1,8 +1,9 @@
 package emberwood.spark
 
-import emberwood.core.{ParameterException, Parameters}
+import emberwood.core.{Encoding, ParameterException, Parameters}
 import org.apache.spark.ml.param.shared.{HasFeaturesCol, HasLabelCol, HasWeightCol}
 import org.apache.spark.ml.param.{Param, StringArrayParam}
+import org.apache.spark.sql.types.StructType
 
 import scala.jdk.CollectionConverters._
 
@@ -18,6 +19,19 @@ private[spark] trait EmberwoodParams
     new StringArrayParam(this, "featuresCols", "Plain columns to use as features, in place of featuresCol.")
 
   final def getFeaturesCols: Array[String] = $(featuresCols)
+
+  /** What the bits in byte, short and binary feature columns mean. Empty if they are plain integers. */
+  final val featuresEncoding: Param[String] = new Param[String](
+    this,
+    "featuresEncoding",
+    "What the bits in byte, short and binary feature columns mean: " + Encoding.values.mkString(", ")
+  )
+  setDefault(featuresEncoding, "")
+
+  final def getFeaturesEncoding: String = $(featuresEncoding)
+
+  final private[spark] def inputColumns(schema: StructType): InputColumns =
+    new InputColumns(schema, Some($(featuresEncoding)).filter(_.nonEmpty).map(Encoding.named))
 
   /** None where the features are in `featuresCol`. */
   final private[spark] def plainFeatureNames: Option[Seq[String]] =

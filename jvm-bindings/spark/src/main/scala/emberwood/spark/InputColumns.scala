@@ -1,6 +1,6 @@
 package emberwood.spark
 
-import emberwood.core.DataException
+import emberwood.core.{DataException, Encoding}
 import org.apache.spark.ml.attribute.AttributeGroup
 import org.apache.spark.ml.linalg.SQLDataTypes.VectorType
 import org.apache.spark.sql.Column
@@ -25,10 +25,10 @@ final private[spark] case class Input(field: StructField, column: Column) {
 }
 
 /** Finds a schema's columns and checks their types for the part they are to play. */
-final private[spark] class InputColumns(schema: StructType) {
+final private[spark] class InputColumns(schema: StructType, encoding: Option[Encoding]) {
   private val names = new NameIndex(schema.fieldNames.toSeq)
 
-  def plain(name: String): Input =
+  def plain(name: String): Input = packed(
     input("feature", name) {
       case number if isNumber(number) => readable(number)
       case other @ (BooleanType | DateType | TimestampType | TimestampNTZType) => other
@@ -37,12 +37,18 @@ final private[spark] class InputColumns(schema: StructType) {
       case _ =>
         "featuresCols takes numbers, booleans, dates and timestamps, and featuresCol a vector or an array"
     }
+  )
 
-  def listed(name: String): Input =
+  def listed(name: String): Input = packed(
     input("features", name) {
       case VectorType => VectorType
       case ArrayType(element, nullable) if isNumber(element) => ArrayType(readable(element), nullable)
-    }(_ => "featuresCol takes an ml.linalg vector or an array of numbers, and featuresCols plain columns")
+      case BinaryType if encoding.nonEmpty => BinaryType
+    } {
+      case BinaryType => "set featuresEncoding to say what its bytes mean"
+      case _ => "featuresCol takes an ml.linalg vector or an array of numbers, and featuresCols plain columns"
+    }
+  )
 
   def classLabel(name: String): Input =
     input("label", name) {
@@ -55,6 +61,24 @@ final private[spark] class InputColumns(schema: StructType) {
       case number if isNumber(number) => readable(number)
       case BooleanType => DoubleType
     }(_ => "cast it to a number")
+
+  /** Integers of another width are refused, since they may well be bit patterns that were widened. */
+  private def packed(input: Input): Input = encoding.fold(input) { encoding =>
+    val field = input.field
+    val element = field.dataType match {
+      case ArrayType(element, _) => element
+      case other => other
+    }
+    val holder = Seq(ByteType, ShortType).find(_.defaultSize == encoding.bytes)
+    if (element == BinaryType || holder.contains(element))
+      input.copy(field = RowPacker.packed(field, encoding))
+    else if (Seq(ByteType, ShortType, IntegerType, LongType).contains(element)) {
+      throw new DataException(
+        s"feature column '${field.name}' has type ${field.dataType.simpleString}, but featuresEncoding " +
+          s"$encoding takes ${holder.fold("")(_.simpleString + " or ")}binary; cast plain numbers to double"
+      )
+    } else input
+  }
 
   private def isNumber(dataType: DataType): Boolean =
     dataType.isInstanceOf[NumericType] || dataType == NullType

@@ -1,6 +1,6 @@
 package emberwood.spark
 
-import emberwood.core.{BatchWriter, ColumnWriter, Schema}
+import emberwood.core.{BatchWriter, ColumnWriter, Encoding, Schema}
 import org.apache.spark.ml.linalg.SQLDataTypes.VectorType
 import org.apache.spark.sql.catalyst.InternalRow
 import org.apache.spark.sql.catalyst.expressions.SpecializedGetters
@@ -17,7 +17,10 @@ final private[spark] class RowPacker(fields: Seq[StructField], ordinals: Array[I
   private val copiers = fields.map(field => copierFor(field.dataType)).toArray
   private var values = 0L
 
-  fields.lazyZip(copiers).foreach((field, copier) => writer.add(field.name, copier.column))
+  for ((field, copier) <- fields.zip(copiers)) {
+    if (!field.metadata.contains(EncodingKey)) writer.add(field.name, copier.column)
+    else writer.add(field.name, copier.column, Encoding.named(field.metadata.getString(EncodingKey)))
+  }
 
   def schema: Schema = writer.schema
 
@@ -47,6 +50,11 @@ private[spark] object RowPacker {
 
   /** Counted in values, so that a batch is a few megabytes whether rows are narrow, wide or sparse. */
   private val BatchValues = 1 << 19
+  private val EncodingKey = "emberwood.encoding"
+
+  /** Marks a field as holding bit patterns. */
+  def packed(field: StructField, encoding: Encoding): StructField =
+    field.copy(metadata = new MetadataBuilder().putString(EncodingKey, encoding.toString).build())
 
   abstract private class Copier[C <: ColumnWriter](val column: C) {
 
@@ -72,6 +80,7 @@ private[spark] object RowPacker {
     case TimestampType | TimestampNTZType =>
       scalar(new ColumnWriter.Timestamps)((to, from, at) => to.append(from.getLong(at)))
     case _: StringType => new TextCopier
+    case BinaryType => new BinaryCopier
     case ArrayType(element, _) => new ArrayCopier(copierFor(element))
     case VectorType => new VectorCopier
     case other => throw new IllegalArgumentException(s"InputColumns should have refused $other")
@@ -96,6 +105,14 @@ private[spark] object RowPacker {
       text.writeToMemory(bytes, Platform.BYTE_ARRAY_OFFSET.toLong)
       column.append(bytes, 0, text.numBytes)
       1 + text.numBytes / java.lang.Double.BYTES
+    }
+  }
+
+  final private class BinaryCopier extends Copier(new ColumnWriter.Binaries) {
+    override protected def copyPresent(source: SpecializedGetters, ordinal: Int): Int = {
+      val bytes = source.getBinary(ordinal)
+      column.append(bytes)
+      1 + bytes.length / java.lang.Short.BYTES
     }
   }
 
