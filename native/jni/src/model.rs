@@ -1,6 +1,6 @@
 //! `emberwood.core.Model`.
 
-use emberwood::{Classes, Error, Model};
+use emberwood::{Classes, Error, Features, Model};
 use jni::objects::{JByteArray, JClass, JObject};
 use jni::sys::{jint, jlong};
 use jni::{EnvUnowned, JValue, jni_mangle, jni_sig, jni_str};
@@ -34,19 +34,23 @@ pub fn model_header<'local>(env: EnvUnowned<'local>, _: JClass<'local>, model: j
             Some(Classes::Booleans) => (&[], &[], true),
         };
         let objective = env.new_string(header.objective.name())?;
-        let names = new_strings(env, (0..header.features.count()).map(|index| header.features.name(index)))?;
-        let kinds =
-            new_strings(env, (0..header.features.count()).map(|index| header.features.kind(index).name()))?;
+        let (described, slots): (Vec<_>, _) = match &header.features {
+            Features::Named(features) => (features.iter().map(|one| (&one.name, one.kind)).collect(), 0),
+            Features::Slots { column, kind, count } => (vec![(column, *kind)], *count as jint),
+        };
+        let names = new_strings(env, described.iter().map(|(name, _)| name))?;
+        let kinds = new_strings(env, described.iter().map(|(_, kind)| kind.name()))?;
         let numbers = new_doubles(env, numbers)?;
         let texts = new_strings(env, texts.iter())?;
         Ok(construct(
             env,
             jni_str!("emberwood/core/ModelHeader"),
-            jni_sig!((JString, JString[], JString[], jdouble[], JString[], jboolean, jint, jint) -> void),
+            jni_sig!((JString, JString[], JString[], jint, jdouble[], JString[], jboolean, jint, jint) -> void),
             &[
                 JValue::from(&objective),
                 JValue::from(&names),
                 JValue::from(&kinds),
+                JValue::Int(slots),
                 JValue::from(&numbers),
                 JValue::from(&texts),
                 JValue::Bool(booleans),

@@ -1,6 +1,7 @@
 package emberwood.core;
 
 import java.io.Serializable;
+import java.util.AbstractList;
 import java.util.Arrays;
 import java.util.Collections;
 import java.util.List;
@@ -13,15 +14,20 @@ public final class ModelHeader implements Serializable {
     private final String objective;
     private final String[] featureNames;
     private final String[] featureKinds;
+    private final int slots;
     private final Serializable[] classes;
     private final int outputs;
     private final int trees;
 
-    /** Called by the native library, which gives the classes, if any, in one of three forms. */
+    /**
+     * Called by the native library, which gives the classes, if any, in one of three forms. Unless {@code slots} is 0,
+     * the one name and kind are those of a column with that many unnamed slots, of which there may be millions.
+     */
     private ModelHeader(
             String objective,
             String[] featureNames,
             String[] featureKinds,
+            int slots,
             double[] numberClasses,
             String[] textClasses,
             boolean booleanClasses,
@@ -30,6 +36,7 @@ public final class ModelHeader implements Serializable {
         this.objective = objective;
         this.featureNames = featureNames;
         this.featureKinds = featureKinds;
+        this.slots = slots;
         if (booleanClasses) {
             classes = new Boolean[] {false, true};
         } else if (textClasses.length > 0) {
@@ -45,13 +52,34 @@ public final class ModelHeader implements Serializable {
         return objective;
     }
 
+    /** False if the features are the unnamed slots of a list or vector. */
+    public boolean hasFeatureNames() {
+        return slots == 0;
+    }
+
+    /** Unnamed slots are {@code column[0]}, {@code column[1]} and so on. */
     public List<String> featureNames() {
-        return Collections.unmodifiableList(Arrays.asList(featureNames));
+        return new AbstractList<String>() {
+            @Override
+            public String get(int index) {
+                if (index < 0 || index >= size()) {
+                    throw new IndexOutOfBoundsException("No feature " + index + " among " + size());
+                }
+                return hasFeatureNames() ? featureNames[index] : featureNames[0] + "[" + index + "]";
+            }
+
+            @Override
+            public int size() {
+                return hasFeatureNames() ? featureNames.length : slots;
+            }
+        };
     }
 
     /** For each feature: {@code number}, {@code date} or {@code timestamp}. */
     public List<String> featureKinds() {
-        return Collections.unmodifiableList(Arrays.asList(featureKinds));
+        return hasFeatureNames()
+                ? Collections.unmodifiableList(Arrays.asList(featureKinds))
+                : Collections.nCopies(slots, featureKinds[0]);
     }
 
     /** The label of each class, in ascending order: all Double, all Boolean or all String. Empty for regression. */

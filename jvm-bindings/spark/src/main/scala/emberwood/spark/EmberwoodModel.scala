@@ -52,7 +52,7 @@ private[spark] trait EmberwoodModel[Self] extends EmberwoodParams with DefaultPa
   }
 
   private def features(schema: StructType): Seq[Input] = {
-    val (columns, matched) = (inputColumns(schema), new FeatureMatch(featureNames.toSeq))
+    val (columns, matched) = (inputColumns(schema), new FeatureMatch(booster.header))
     plainFeatureNames
       .fold(Seq(matched.listed(columns.listed($(featuresCol)))))(matched.plain(_).map(columns.plain))
   }

@@ -1,14 +1,18 @@
 package emberwood.spark
 
-import emberwood.core.DataException
+import emberwood.core.{DataException, ModelHeader}
 import org.apache.spark.ml.linalg.{DenseVector, SparseVector, Vector, Vectors}
 import org.apache.spark.sql.functions.udf
 
-/** Puts the features to be scored in the model's order: by name where both sides have names. */
-final private[spark] class FeatureMatch(trained: Seq[String]) {
+import scala.jdk.CollectionConverters._
 
-  /** The engine calls unnamed slots `column[0]`, `column[1]` and so on. */
-  private val hasNames = !trained.zipWithIndex.forall { case (name, slot) => name.endsWith(s"[$slot]") }
+/** Puts the features to be scored in the model's order: by name where both sides have names. */
+final private[spark] class FeatureMatch(header: ModelHeader) {
+  private val trained = header.featureNames.asScala
+
+  /** A model file may spell out its unnamed slots as `column[0]`, `column[1]` and so on. */
+  private val hasNames =
+    header.hasFeatureNames && !trained.zipWithIndex.forall { case (name, slot) => name.endsWith(s"[$slot]") }
 
   def plain(names: Seq[String]): Seq[String] = {
     checkSize("featuresCols", names.size)
@@ -32,7 +36,7 @@ final private[spark] class FeatureMatch(trained: Seq[String]) {
     if (!hasNames) trained.indices
     else {
       val index = new NameIndex(names)
-      trained.map { name =>
+      trained.toSeq.map { name =>
         index.find(name).getOrElse {
           throw new DataException(s"$source lacks the model's feature '$name'; it has ${index.summary}")
         }
