@@ -7,8 +7,10 @@ use cudarc::driver::sys::{self, CUdevice_attribute as Attribute, CUresult};
 use cudarc::driver::{DriverError, result};
 use emberwood_data::{Error, Result};
 use emberwood_kernels::KERNEL_NAMES;
+use parking_lot::Mutex;
 
-use crate::images::{IMAGES, image_for};
+use crate::images::{IMAGES, Image, image_for};
+use crate::ledger::Ledger;
 
 const MIN_DRIVER_VERSION: i32 = 12_000;
 const NEEDS: &str =
@@ -27,11 +29,12 @@ pub struct Gpu {
     context: sys::CUcontext,
     module: sys::CUmodule,
     kernels: HashMap<&'static str, sys::CUfunction>,
+    pub(crate) ledger: Mutex<Ledger>,
 }
 
 // SAFETY: the driver API is thread-safe, and its handles are valid on any thread that enters the context.
 unsafe impl Send for Gpu {}
-// SAFETY: as above; nothing here changes after `open`.
+// SAFETY: as above; only the ledger changes after `open`, under its lock.
 unsafe impl Sync for Gpu {}
 
 fn unusable(found: impl std::fmt::Display) -> Error {
@@ -71,14 +74,27 @@ fn failed(subject: &str, action: &str, error: DriverError) -> Error {
     Error::Device(format!("{subject} failed to {action}: {:?}{hint}", error.0))
 }
 
-impl Gpu {
-    pub fn open(ordinal: usize) -> Result<Gpu> {
-        start_driver()?;
-        let unidentified = |error| failed(&format!("cuda:{ordinal}"), "describe itself", error);
-        let count = result::device::get_count().map_err(unidentified)?;
-        if ordinal >= count as usize {
+/// What can be known of a supported GPU without making a context, which takes much of its memory.
+struct Card {
+    name: String,
+    device: sys::CUdevice,
+    multiprocessors: usize,
+    image: &'static Image,
+}
+
+fn card_count() -> Result<usize> {
+    let count =
+        result::device::get_count().map_err(|error| failed("the CUDA driver", "count its GPUs", error))?;
+    Ok(count as usize)
+}
+
+impl Card {
+    fn find(ordinal: usize) -> Result<Card> {
+        let count = card_count()?;
+        if ordinal >= count {
             return Err(unusable(format_args!("{count} GPUs, so none with number {ordinal}")));
         }
+        let unidentified = |error| failed(&format!("cuda:{ordinal}"), "describe itself", error);
         let device = result::device::get(ordinal as i32).map_err(unidentified)?;
         let name = format!("cuda:{ordinal} ({})", result::device::get_name(device).map_err(unidentified)?);
         // SAFETY: the driver has just returned this device.
@@ -88,8 +104,25 @@ impl Gpu {
         let multiprocessors = attribute(Attribute::CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT)? as usize;
         let image = image_for((10 * major + minor) as u32)
             .ok_or_else(|| unusable(format_args!("{name}, of compute capability {major}.{minor}")))?;
+        Ok(Card { name, device, multiprocessors, image })
+    }
+}
 
-        // SAFETY: as above. `Drop` releases the context.
+/// The numbers of the GPUs that there are kernels for. If there is none, the error says why.
+pub fn supported_gpus() -> Result<Vec<usize>> {
+    start_driver()?;
+    let supported: Vec<usize> = (0..card_count()?).filter(|&ordinal| Card::find(ordinal).is_ok()).collect();
+    if supported.is_empty() {
+        Card::find(0)?;
+    }
+    Ok(supported)
+}
+
+impl Gpu {
+    pub fn open(ordinal: usize) -> Result<Gpu> {
+        start_driver()?;
+        let Card { name, device, multiprocessors, image } = Card::find(ordinal)?;
+        // SAFETY: the driver has returned this device. `Drop` releases the context.
         let context = unsafe { result::primary_ctx::retain(device) }
             .map_err(|error| failed(&name, "make a context", error))?;
         let mut gpu = Gpu {
@@ -99,6 +132,7 @@ impl Gpu {
             context,
             module: std::ptr::null_mut(),
             kernels: HashMap::new(),
+            ledger: Mutex::default(),
         };
         // The driver reads an image as an ELF file, so it must be aligned.
         let aligned: Vec<u64> = bytemuck::pod_collect_to_vec(image.bytes);

@@ -1,13 +1,16 @@
 //! The [`Device`] on a CUDA GPU. It needs a driver and nothing else.
 
 mod bin;
+mod block;
 mod count_keys;
 mod gpu;
 mod images;
+mod ledger;
 mod memory;
 mod pager;
 mod pinned;
 mod predict;
+mod reservation;
 mod rows;
 mod search;
 mod stream;
@@ -19,8 +22,9 @@ use emberwood_data::sketch::{KeyCounter, SketchInput};
 use emberwood_data::{Budget, RawTable, Result};
 use emberwood_train::{Choices, Device, Footprint, Needs, Room, Rows, RowsInput, Shape, Sizing};
 
-pub use gpu::{Gpu, has_driver};
+pub use gpu::{Gpu, has_driver, supported_gpus};
 pub use predict::CudaForest;
+pub use reservation::Reservation;
 
 use crate::stream::Stream;
 
@@ -69,7 +73,7 @@ impl Device for CudaDevice {
     }
 
     fn gpu_room(&self) -> Result<Option<Room>> {
-        let (free, total) = self.stream.gpu().memory()?;
+        let (free, total) = self.room()?;
         let (free, total) =
             if self.budget.free() < free { (self.budget.free(), self.budget.limit()) } else { (free, total) };
         Ok(Some(Room { name: self.name().to_owned(), free, total }))
@@ -80,6 +84,8 @@ impl Device for CudaDevice {
     }
 
     fn load(&self, raw: &mut RawTable, input: RowsInput) -> Result<Box<dyn Rows>> {
+        // Binning is slow, and most of the plan is allocated after it.
+        let _claim = self.claim(CudaSizing.footprint(input.shape, input.choices).gpu.total())?;
         raw.make_room(
             input.choices.store_bytes() as u64 + 4 * raw.min_scan_bytes(input.cuts.len()),
             &self.host,

@@ -5,12 +5,12 @@ use std::panic::{AssertUnwindSafe, catch_unwind, resume_unwind};
 use std::sync::Arc;
 
 use bytemuck::Pod;
-use cudarc::driver::sys::CUresult;
-use cudarc::driver::{DriverError, result};
-use emberwood_data::{Lease, OutOfMemory, Phase, Result};
+use cudarc::driver::result;
+use emberwood_data::{Lease, Phase, Result};
 use emberwood_kernels::abi::{In, Out};
 
 use crate::CudaDevice;
+use crate::ledger::Allocation;
 use crate::stream::Stream;
 
 pub struct DeviceArray<T> {
@@ -18,6 +18,7 @@ pub struct DeviceArray<T> {
     /// Null if the array is empty.
     address: u64,
     len: usize,
+    _memory: Allocation,
     _lease: Lease,
     _values: PhantomData<T>,
 }
@@ -25,7 +26,7 @@ pub struct DeviceArray<T> {
 impl CudaDevice {
     /// The bytes that both the budget and the GPU still have.
     pub(crate) fn free_bytes(&self) -> Result<usize> {
-        Ok(self.budget.free().min(self.stream.gpu().memory()?.0) as usize)
+        Ok(self.budget.free().min(self.room()?.0) as usize)
     }
 
     /// The values start out unwritten.
@@ -35,28 +36,9 @@ impl CudaDevice {
         phase: Phase,
         purpose: &'static str,
     ) -> Result<DeviceArray<T>> {
-        let bytes = len.saturating_mul(size_of::<T>());
-        let lease = self.budget.lease(bytes, phase, purpose)?;
-        let address = self.stream.gpu().call("allocate memory", || {
-            // SAFETY: `Drop` frees it. The driver refuses an empty allocation, so none is made.
-            match if bytes == 0 { Ok(0) } else { unsafe { result::malloc_sync(bytes) } } {
-                Err(DriverError(CUresult::CUDA_ERROR_OUT_OF_MEMORY)) => result::mem_get_info().map(Err),
-                other => other.map(Ok),
-            }
-        })?;
-        let address = address.map_err(|(free, total)| {
-            let (requested, free, total) = (bytes as u64, free as u64, total as u64);
-            OutOfMemory {
-                device: self.name().to_owned(),
-                phase,
-                purpose,
-                requested,
-                free,
-                total,
-                details: String::new(),
-            }
-        })?;
-        Ok(DeviceArray { stream: self.stream.clone(), address, len, _lease: lease, _values: PhantomData })
+        let (memory, lease) = self.take(len.saturating_mul(size_of::<T>()), phase, purpose)?;
+        let (stream, address) = (self.stream.clone(), memory.address());
+        Ok(DeviceArray { stream, address, len, _memory: memory, _lease: lease, _values: PhantomData })
     }
 
     pub(crate) fn copy_of<T: Pod>(
@@ -154,12 +136,7 @@ impl<T: Pod> DeviceArray<T> {
 
 impl<T> Drop for DeviceArray<T> {
     fn drop(&mut self) {
-        if self.address == 0 {
-            return;
-        }
-        // Failures mean that the context is already lost, and its memory with it.
+        // A failure means that the context is already lost. Copies through other streams are never left running.
         let _ = self.stream.wait_for("finish its work", |_| Ok(()));
-        // SAFETY: this stream is idle, and a copy through another has finished when its call returns.
-        let _ = self.stream.gpu().call("free memory", || unsafe { result::free_sync(self.address) });
     }
 }

@@ -1,9 +1,11 @@
 //! What opening a GPU says about each kind of host.
 
-use emberwood_cuda::Gpu;
+use emberwood_cuda::{Gpu, supported_gpus};
 
 fn refusal(ordinal: usize) -> String {
     let message = Gpu::open(ordinal).err().expect("the GPU should be refused").to_string();
+    let supported = supported_gpus().map_err(|error| error.to_string());
+    assert_eq!(supported, if ordinal == 0 { Err(message.clone()) } else { Ok(vec![0]) });
     assert!(
         message.ends_with("compute capability 5.2 or later and driver 525 (CUDA 12.0) or later"),
         "{message}"

@@ -1,6 +1,7 @@
 //! Totals over every fit and predictor in this process, for monitoring.
 
-use std::sync::atomic::AtomicU64;
+use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
+use std::time::Duration;
 
 /// Budgeted memory of one kind.
 pub struct Level {
@@ -17,3 +18,8 @@ pub static SPILL_WRITTEN_BYTES: AtomicU64 = AtomicU64::new(0);
 pub static SPILL_READ_BYTES: AtomicU64 = AtomicU64::new(0);
 pub static ROUNDS: AtomicU64 = AtomicU64::new(0);
 pub static ROUND_NANOS: AtomicU64 = AtomicU64::new(0);
+
+pub fn count_round(time: Duration) {
+    ROUNDS.fetch_add(1, Relaxed);
+    ROUND_NANOS.fetch_add(time.as_nanos() as u64, Relaxed);
+}

@@ -1,9 +1,11 @@
 //! A fit, from its first batch to its model.
 
+use std::time::Instant;
+
 use arrow_array::RecordBatch;
 use emberwood_cpu::{CpuDevice, Instructions};
 use emberwood_cuda::CudaDevice;
-use emberwood_data::{Budget, Columns, Ingest, Result, Task};
+use emberwood_data::{Budget, Columns, Ingest, Result, Task, counters};
 use emberwood_model::Model;
 use emberwood_train::{Booster, Device, Params, Plan, Setup};
 use rayon::ThreadPool;
@@ -89,7 +91,10 @@ pub struct Training {
 
 impl Training {
     pub fn boost_round(&mut self) -> Result<()> {
-        self.threads.install(|| self.booster.boost_round())
+        let start = Instant::now();
+        self.threads.install(|| self.booster.boost_round())?;
+        counters::count_round(start.elapsed());
+        Ok(())
     }
 
     pub fn is_done(&self) -> bool {

@@ -4,7 +4,7 @@ use std::collections::HashMap;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
-use emberwood_cuda::{CudaDevice, Gpu};
+use emberwood_cuda::{CudaDevice, Gpu, Reservation};
 use emberwood_data::{Budget, Error, Result};
 use emberwood_train::{DeviceChoice, Params};
 use once_cell::sync::Lazy;
@@ -43,6 +43,16 @@ fn checked_gpu(ordinal: usize) -> Result<Arc<Gpu>> {
         Err(_) => None,
     };
     outcome
+}
+
+/// Opens and checks a GPU, and returns its name.
+pub fn check_gpu(ordinal: usize) -> Result<String> {
+    Ok(checked_gpu(ordinal)?.name().to_owned())
+}
+
+/// Takes memory from a GPU now, which this process's fits and predictors then allocate from.
+pub fn reserve_gpu_memory(ordinal: usize, bytes: usize) -> Result<Reservation> {
+    checked_gpu(ordinal)?.reserve(bytes)
 }
 
 /// Opens and checks the GPU that `params` allow, if any, so that the first fit does not wait for that.

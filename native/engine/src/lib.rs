@@ -10,13 +10,14 @@ mod placement;
 mod predictor;
 mod self_check;
 
+pub use emberwood_cuda::{Reservation, supported_gpus};
 pub use emberwood_data::{
-    Collective, Columns, ENCODING_KEY, Error, OutOfMemory, Phase, Result, Scratch, Task,
+    Collective, Columns, ENCODING_KEY, Error, OutOfMemory, Phase, Result, Scratch, Task, counters,
 };
 pub use emberwood_model::{Classes, Feature, FeatureKind, Features, FormatError, Header, Model, Objective};
 pub use emberwood_train::{DeviceChoice, Params, Plan, Residence, params};
 pub use estimate::{TableSize, estimate};
 pub use fit::{Fit, Training};
-pub use gpu::warm_up;
+pub use gpu::{check_gpu, reserve_gpu_memory, warm_up};
 pub use placement::Placement;
 pub use predictor::Predictor;

@@ -5,9 +5,11 @@
 mod batch;
 mod convert;
 mod failure;
+mod gpus;
 mod guard;
 mod handles;
 mod logging;
+mod metrics;
 mod model;
 mod parameters;
 mod predictor;

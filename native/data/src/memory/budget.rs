@@ -77,6 +77,11 @@ impl Budget {
         )
     }
 
+    /// Whether the two share their count.
+    pub fn is(&self, other: &Budget) -> bool {
+        Arc::ptr_eq(&self.0, &other.0)
+    }
+
     pub fn limit(&self) -> u64 {
         self.0.limit
     }

@@ -17,6 +17,16 @@ final class Native {
     /** Lets tests show that the binary which ships turns a panic into an exception. */
     static native void panic(String message);
 
+    static native int[] gpusSupported();
+
+    static native String gpuCheck(int gpu);
+
+    static native long gpuReserve(int gpu, long bytes);
+
+    static native String[] metricNames();
+
+    static native long metricValue(int index);
+
     static native String resolveParameter(String name);
 
     static native void checkParameters(String[] parameters);

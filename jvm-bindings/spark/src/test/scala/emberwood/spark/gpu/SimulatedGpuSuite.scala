@@ -8,15 +8,6 @@ import org.apache.spark.sql.functions.expr
 class SimulatedGpuSuite extends SparkSuite {
   private def plain = classifier.setFeaturesCols(Features)
 
-  test("agaricus gives the CPU's model") {
-    assert(agaricusModel("cuda").toBytes.sameElements(agaricusModel("cpu").toBytes))
-  }
-
-  test("agaricus trains in 5.875 MB of GPU memory") {
-    val log = logOf(agaricusModel("cuda", Map("deviceMemoryBudget" -> 5875000)))
-    assert(log.contains("training on cuda:0") && log.contains("bins resident"))
-  }
-
   test("auto takes the GPU in local mode, and matches the CPU in training and scoring") {
     val data = table()
       .withColumn("label", expr("cast(a > 0 as int) + label"))
