@@ -9,7 +9,7 @@ use arrow_array::RecordBatch;
 use emberwood::{Fit, Model, Params, Placement, Predictor, Task};
 use sha2::{Digest, Sha256};
 
-use crate::table::Table;
+use crate::table::{Table, release_readers_memory};
 
 #[derive(clap::Args)]
 pub struct FitArgs {
@@ -61,6 +61,7 @@ pub fn fit(args: FitArgs) -> Result<serde_json::Value> {
         let batch = batch?;
         timed(&mut bin_time, || fit.push(&batch))?;
     }
+    release_readers_memory();
     let mut training = timed(&mut bin_time, || fit.prepare())?;
     while !training.is_done() {
         timed(&mut train_time, || training.boost_round())?;

@@ -21,6 +21,15 @@ fn reader(path: &Path) -> Result<ParquetRecordBatchReaderBuilder<File>> {
     open().with_context(|| format!("cannot read {}", path.display()))
 }
 
+/// A wide file's footer takes hundreds of MiB in small blocks, which glibc would keep after they are freed.
+pub fn release_readers_memory() {
+    #[cfg(target_env = "gnu")]
+    // SAFETY: this only returns free pages to the system.
+    unsafe {
+        libc::malloc_trim(0)
+    };
+}
+
 impl Table {
     pub fn open(path: &Path) -> Result<Table> {
         let names = reader(path)?.schema().fields().iter().map(|field| field.name().clone()).collect();
