@@ -13,8 +13,11 @@ KERNEL bin(BinArgs args) {
         const f64* thresholds = args.thresholds + threshold_starts[lane];
         const u32 count = static_cast<u32>(threshold_starts[lane + 1] - threshold_starts[lane]);
         // NaN is above no threshold, so it gets the missing code.
-        word |= partition_point(count, [&](u32 index) { return value >= thresholds[index]; })
-                << lane * group.bits % 32;
+        const u32 code = !args.is_coded
+                             ? partition_point(count, [&](u32 index) { return value >= thresholds[index]; })
+                         : value != value ? 0
+                                          : min(static_cast<u32>(value) + args.code_offset, count);
+        word |= code << lane * group.bits % 32;
       }
       if ((lane + 1) * group.bits % 32 == 0) {
         *words++ = word;

@@ -71,6 +71,19 @@ DEVICE Pair<f32> coarse(const Derivatives& derivatives, const CoarseScales& scal
                   scales.salt);
 }
 
+DEVICE Pair<i64> steps_of(const Batch& batch, Entry entry) {
+  if (entry.packed != TOO_LARGE) return {static_cast<i32>(entry.packed) >> 16, entry.packed & 0xFFFF};
+  const Pair<f32> exact = coarse(batch.derivatives, batch.scales, entry.row);
+  return {static_cast<i64>(exact.gradient), static_cast<i64>(exact.hessian)};
+}
+
+// The job that a place in the list of rows belongs to.
+DEVICE u32 job_at(const Batch& batch, u32 place) {
+  return partition_point(batch.jobs, [&](u32 job) { return batch.starts[job + 1] <= place; });
+}
+
+DEVICE bool passes(const Draw& rule, u32 key) { return draw(key, rule.salt) <= rule.limit; }
+
 // Moves a row along its node's route and returns its new node.
 DEVICE u32 route_row(const Routing& routing, u32 row) {
   if (routing.routes == nullptr) return routing.nodes[row];

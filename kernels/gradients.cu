@@ -26,8 +26,9 @@ KERNEL gradients(GradientsArgs args) {
   FOR_EACH_ROW(row, args.rows) {
     const f32 weight = args.weights == nullptr ? 1.0f : args.weights[row];
     const f32 normaliser = args.normalisers == nullptr ? 0.0f : args.normalisers[row];
-    const Pair<f32> found = loss_derivatives(args.loss, args.scores[row], args.labels[row], weight,
-                                             static_cast<f32>(args.output), normaliser);
+    Pair<f32> found = loss_derivatives(args.loss, args.scores[row], args.labels[row], weight,
+                                       static_cast<f32>(args.output), normaliser);
+    if (args.keys != nullptr && !passes(args.sample, args.keys[row])) found = {0, 0};
     args.derivatives.gradients[row] = found.gradient;
     args.derivatives.hessians[row] = found.hessian;
     atomicAdd(&counts[exponent_of(found.gradient)], 1u);

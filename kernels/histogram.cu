@@ -30,11 +30,7 @@ DEVICE RowCodes load_codes(const u32* codes, const Group& group, u32 row) {
 DEVICE void add_row(const HistogramArgs& args, const Group& group, Entry entry, u32* cells, u64* bins) {
   const RowCodes codes = load_codes(args.codes, group, entry.row);
   const bool is_large = entry.packed == TOO_LARGE;
-  Pair<i64> steps = {static_cast<i32>(entry.packed) >> 16, entry.packed & 0xFFFF};
-  if (is_large) {
-    const Pair<f32> exact = coarse(args.derivatives, args.scales, entry.row);
-    steps = {static_cast<i64>(exact.gradient), static_cast<i64>(exact.hessian)};
-  }
+  const Pair<i64> steps = steps_of(args.batch, entry);
   const u32 row_in_warp = threadIdx.x / 2 % PLANE_BANKS;
   const u32 first_plane = row_in_warp / LANES;
   const u32 first = static_cast<u32>(first_plane == 0 ? steps.gradient : steps.hessian);
@@ -72,7 +68,7 @@ KERNEL histogram(HistogramArgs args) {
   const u32 pairs = (args.group_count + 1) / 2;
   const u32 first_group = blockIdx.x % pairs * 2;
   const u32 spans = gridDim.x / pairs;
-  const u32 listed = args.starts[args.jobs];
+  const u32 listed = args.batch.starts[args.batch.jobs];
   const u64 span_rows = max((listed + spans - 1) / spans, MIN_SPAN_ROWS);
   if (blockIdx.x / pairs * span_rows >= listed) return;
   u32 start = static_cast<u32>(blockIdx.x / pairs * span_rows);
@@ -86,12 +82,12 @@ KERNEL histogram(HistogramArgs args) {
   const Group group = args.groups[has_group ? first_group + side : first_group];
 
   while (start < span_end) {
-    const u32 job = partition_point(args.jobs, [&](u32 index) { return args.starts[index + 1] <= start; });
-    const u32 end = min(args.starts[job + 1], span_end);
-    u64* histogram = args.histograms + job * args.histogram_bins * BIN_CELLS;
+    const u32 job = job_at(args.batch, start);
+    const u32 end = min(args.batch.starts[job + 1], span_end);
+    u64* histogram = args.batch.histograms + job * args.batch.histogram_bins * BIN_CELLS;
     __syncthreads();
     for (u32 index = start + threadIdx.x / 2; has_group && index < end; index += BLOCK / 2) {
-      add_row(args, group, args.entries[index], cells + side * LANES,
+      add_row(args, group, args.batch.entries[index], cells + side * LANES,
               histogram + group.first_bin * BIN_CELLS);
     }
     __syncthreads();

@@ -27,7 +27,7 @@ struct Pair {
 constexpr u32 LANES = 8;
 constexpr u32 BIN_CELLS = 2 * LANES;
 
-// These five are uploaded as they lie in host memory. Their Rust namesakes explain the fields.
+// These are uploaded as they lie in host memory. Their Rust namesakes explain the fields.
 struct Cell {
   u64 not_lowest, weight, highest;
 };
@@ -39,7 +39,12 @@ struct KeyRange {
 
 struct alignas(16) PackedRoute {
   u64 first_word;
-  u32 stride, mask, low, span, left, page;
+  u32 stride, mask, low, span, left, padding;
+};
+
+struct SparseRoute {
+  u64 first_word;
+  u32 first_cell, end_cell, absent_code, low, span, left;
 };
 
 struct alignas(16) ForestNode {

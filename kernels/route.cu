@@ -1,6 +1,10 @@
 // Moves rows to their children, and lists the rows of the nodes whose histograms will be built.
 // Sums are exact, so a list's order is free and needs no stable partition.
 
+DEVICE u32 job_of(const Choosing& choosing, u32 row, u32 node) {
+  return choosing.sampled != nullptr && choosing.sampled[row] == 0 ? NO_JOB : choosing.job_of_node[node];
+}
+
 KERNEL route(RouteArgs args) {
   __shared__ u32 counts[MAX_BATCH_JOBS];
   FOR_EACH_IN_BLOCK(job, args.jobs) counts[job] = 0;
@@ -8,7 +12,7 @@ KERNEL route(RouteArgs args) {
 
   FOR_EACH_ROW(row, args.rows) {
     const u32 node = route_row(args.routing, row);
-    const u32 job = args.jobs == 0 ? NO_JOB : args.job_of_node[node];
+    const u32 job = args.jobs == 0 ? NO_JOB : job_of(args.choosing, row, node);
     if (job != NO_JOB) atomicAdd(&counts[job], 1u);
   }
   __syncthreads();
@@ -44,7 +48,7 @@ KERNEL list_rows(ListRowsArgs args) {
 #pragma unroll
   for (u32 turn = 0; turn < ROWS_PER_THREAD; turn++) {
     const u32 row = first_row + turn * BLOCK;
-    jobs[turn] = row < args.rows ? args.job_of_node[args.nodes[row]] : NO_JOB;
+    jobs[turn] = row < args.rows ? job_of(args.choosing, row, args.nodes[row]) : NO_JOB;
     ranks[turn] = jobs[turn] == NO_JOB ? 0 : atomicAdd(&places[jobs[turn]], 1u);
   }
   __syncthreads();

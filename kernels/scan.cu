@@ -49,13 +49,17 @@ DEVICE Pair<f64> to_f64(Pair<i64> sums) {
   return {static_cast<f64>(sums.gradient), static_cast<f64>(sums.hessian)};
 }
 
-DEVICE void scan_node(const ScanArgs& args, const Group& group, LaneBins bins, Pair<i64> total,
+DEVICE void scan_node(const ScanArgs& args, const Group& group, LaneBins bins, const Target& target,
                       Candidate* result) {
   __shared__ Pair<i64> segment_sums[BLOCK];
   const u32 lane = threadIdx.x % LANES, segment = threadIdx.x / LANES;
+  const Pair<i64> total = {target.gradient, target.hessian};
+  const u32 feature = args.lanes[blockIdx.x * LANES + lane].feature;
+  const FeatureFilter& filter = target.features;
+  const bool is_open = lane < group.lanes && passes(filter.tree, feature) && passes(filter.level, feature) &&
+                       passes(filter.node, feature);
   const u32 segment_bins = (group.bins + SEGMENTS - 1) / SEGMENTS;
-  const u32 start = segment * segment_bins,
-            end = lane < group.lanes ? min(start + segment_bins, group.bins) : 0;
+  const u32 start = segment * segment_bins, end = is_open ? min(start + segment_bins, group.bins) : 0;
   Pair<i64> left = {0, 0};
   for (u32 bin = start; bin < end; bin++) left = left + bins[bin];
   segment_sums[threadIdx.x] = left;
@@ -67,7 +71,6 @@ DEVICE void scan_node(const ScanArgs& args, const Group& group, LaneBins bins, P
     for (u32 earlier = 0; earlier < segment; earlier++) left = left + segment_sums[earlier * LANES + lane];
     const Pair<i64> missing = bins[0];
     const u32 saw_missing = missing.gradient != 0 || missing.hessian != 0;
-    const u32 feature = args.lane_features[blockIdx.x * LANES + lane];
     const auto consider = [&](u32 bin, Pair<i64> sums, u32 missing_goes_left) {
       const f64 score = split_score(to_f64(sums), to_f64(total), args.l1, args.l2, args.min_child_hessian);
       if (score > best.score)
@@ -90,10 +93,10 @@ KERNEL scan(ScanArgs args) {
   Candidate* results = args.candidates + 2ull * blockIdx.y * gridDim.x + blockIdx.x;
   const u32 lane = threadIdx.x % LANES;
 
-  scan_node(args, group, {built + lane, nullptr}, {job.built_gradient, job.built_hessian}, results);
+  scan_node(args, group, {built + lane, nullptr}, job.built, results);
   if (job.parent != nullptr) {
     const LaneBins sibling = {built + lane, job.parent + first_cell + lane};
-    scan_node(args, group, sibling, {job.sibling_gradient, job.sibling_hessian}, results + gridDim.x);
+    scan_node(args, group, sibling, job.sibling, results + gridDim.x);
   } else if (threadIdx.x == 0) {
     results[gridDim.x] = {};
   }

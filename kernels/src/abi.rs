@@ -99,9 +99,35 @@ abi! {
         first_word: u64,
         first_bin: u64,
         stride: u32,
+        /// Zero if it is sparse.
         bits: u32,
         bins: u32,
         lanes: u32,
+    }
+
+    /// What one lane of a group stands for.
+    struct Lane {
+        feature: u32,
+        absent_code: u32,
+    }
+
+    /// These two lie as their namesakes do in the trainer.
+    struct Draw {
+        salt: u32,
+        limit: u32,
+    }
+
+    struct FeatureFilter {
+        tree: Draw,
+        level: Draw,
+        node: Draw,
+    }
+
+    /// A node to find a split for.
+    struct Target {
+        gradient: i64,
+        hessian: i64,
+        features: FeatureFilter,
     }
 
     struct Derivatives {
@@ -123,6 +149,12 @@ abi! {
         nodes: Out<u32>,
     }
 
+    struct Choosing {
+        job_of_node: In<u32>,
+        /// The packed derivatives if rows are sampled, and otherwise null.
+        sampled: In<u32>,
+    }
+
     /// A row and its packed derivatives.
     struct Entry {
         row: u32,
@@ -134,10 +166,8 @@ abi! {
         keep: Out<i64>,
         /// The parent's histogram, or null if there is no sibling to derive.
         parent: Out<i64>,
-        built_gradient: i64,
-        built_hessian: i64,
-        sibling_gradient: i64,
-        sibling_hessian: i64,
+        built: Target,
+        sibling: Target,
         keep_sibling: u64,
     }
 
@@ -170,6 +200,9 @@ abi! {
         threshold_starts: In<u64>,
         thresholds: In<f64>,
         codes: Out<u32>,
+        /// Whether the values are codes already, less `code_offset`.
+        is_coded: u32,
+        code_offset: u32,
     }
 
     struct FillScoresArgs for fill_scores {
@@ -192,6 +225,9 @@ abi! {
         weights: In<f32>,
         /// Null unless the loss is softmax.
         normalisers: In<f32>,
+        /// Null unless rows are sampled.
+        keys: In<u32>,
+        sample: Draw,
         derivatives: Derivatives,
         exponent_counts: Out<u64>,
         rows: u32,
@@ -211,11 +247,18 @@ abi! {
 
     struct RouteArgs for route {
         routing: Routing,
-        job_of_node: In<u32>,
+        choosing: Choosing,
         counts: Out<u32>,
         rows: u32,
         /// Zero to route without counting.
         jobs: u32,
+    }
+
+    struct RouteSparseArgs for route_sparse {
+        codes: In<u32>,
+        routes: In<SparseRoute>,
+        nodes: Out<u32>,
+        rows: u64,
     }
 
     struct PlanListsArgs for plan_lists {
@@ -228,30 +271,53 @@ abi! {
     struct ListRowsArgs for list_rows {
         nodes: In<u32>,
         packed: In<u32>,
-        job_of_node: In<u32>,
+        choosing: Choosing,
         cursors: Out<u32>,
         entries: Out<Entry>,
         rows: u32,
         jobs: u32,
     }
 
-    struct HistogramArgs for histogram {
-        codes: In<u32>,
-        groups: In<Group>,
+    /// The rows of a batch of jobs, and one page's histogram for each job.
+    struct Batch {
         entries: In<Entry>,
         starts: In<u32>,
         derivatives: Derivatives,
         scales: CoarseScales,
         histograms: Out<u64>,
         histogram_bins: u64,
-        group_count: u32,
         jobs: u32,
+        padding: u32,
+    }
+
+    struct HistogramArgs for histogram {
+        batch: Batch,
+        codes: In<u32>,
+        groups: In<Group>,
+        group_count: u32,
+        padding: u32,
+    }
+
+    struct SparseHistogramArgs for sparse_histogram {
+        batch: Batch,
+        tile: In<u32>,
+        first_bin: u64,
+    }
+
+    struct AddAbsentRowsArgs for add_absent_rows {
+        histograms: Out<i64>,
+        /// Both start with the page's first sparse group.
+        groups: In<Group>,
+        lanes: In<Lane>,
+        jobs: In<ScanJob>,
+        histogram_bins: u64,
+        lane_count: u64,
     }
 
     struct ScanArgs for scan {
         histograms: In<i64>,
         groups: In<Group>,
-        lane_features: In<u32>,
+        lanes: In<Lane>,
         jobs: In<ScanJob>,
         /// For each job: the built node's best in each group, then the sibling's.
         candidates: Out<Candidate>,

@@ -26,6 +26,7 @@ pub fn source() -> String {
             "gradients.cu",
             "route.cu",
             "histogram.cu",
+            "sparse.cu",
             "scan.cu",
             "leaves.cu",
             "predict.cu"

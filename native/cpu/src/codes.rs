@@ -1,13 +1,10 @@
 //! A worker's bin codes, in memory or paged from disk.
 
-use emberwood_data::{Buffer, PageStore, Phase, Result};
-use emberwood_train::{Choices, PackedRoute, Residence};
-use rayon::prelude::*;
+use emberwood_data::{BinLayout, Buffer, PageStore, RawTable, Result};
+use emberwood_train::{Choices, Residence, Routes};
 
-use crate::bin::Binner;
-use crate::route::Router;
-
-const ROUTED_ROWS: usize = 16_384;
+use crate::bin::{Binner, head_start};
+use crate::route::{Router, route_sparse};
 
 pub enum Codes {
     Resident(Buffer<u32>),
@@ -17,48 +14,46 @@ pub enum Codes {
 impl Codes {
     pub fn bytes(choices: &Choices) -> usize {
         match choices.residence {
-            Residence::Resident => choices.layout.words() * size_of::<u32>(),
+            Residence::Resident => choices.codes_bytes(),
             Residence::Host | Residence::Disk => choices.store_bytes(),
         }
     }
 
-    pub fn from_raw(binner: Binner) -> Result<Codes> {
+    pub fn from_raw(raw: &mut RawTable, binner: Binner) -> Result<Codes> {
         let (choices, budget) = (binner.input.choices, binner.budget);
-        let layout = &choices.layout;
+        raw.make_room(head_start(choices) as u64 + raw.min_scan_bytes(), budget)?;
         if choices.residence == Residence::Resident {
-            let mut words = budget.zeroed(layout.words(), Phase::Binning, "bin codes")?;
-            binner.bin(&layout.pages()[0], &mut words)?;
-            return Ok(Codes::Resident(words));
+            return binner.bin_resident(raw).map(Codes::Resident);
         }
-        let mut store = PageStore::on_disk(layout, choices.host_pages, binner.input.scratch, budget)?;
-        for page in layout.pages() {
-            store.push(page.words, |words| binner.bin(page, words))?;
+        let mut store =
+            PageStore::on_disk(&choices.layout, choices.host_pages, binner.input.scratch, budget)?;
+        for page in choices.layout.pages() {
+            store.push(page.words, |words| binner.bin_page(raw, page, words))?;
         }
         Ok(Codes::Paged(store))
     }
 
-    /// With resident codes the caller routes the rows on its own way through them. Paged codes are routed
-    /// here, which takes a pass for each page that a split reads, and the router then has nothing left to do.
-    pub fn router<'a>(&'a mut self, routes: &[PackedRoute], nodes: &mut [u32]) -> Result<Router<'a>> {
+    /// Splits on resident dense columns are left to the router, which the caller applies on its own way through
+    /// the rows. The rest are applied here, with a pass for each page that they read.
+    pub fn router(&mut self, layout: &BinLayout, routes: &Routes, nodes: &mut [u32]) -> Result<Router> {
         match self {
-            Codes::Resident(words) => Ok(Router::new(routes.to_vec(), words, nodes.len())),
-            Codes::Paged(store) => route_pages(store, routes, nodes),
+            Codes::Resident(words) => {
+                route_sparse(routes.sparse(layout, 0), words, nodes);
+                Ok(Router::new(routes.dense(layout, 0), words.len(), nodes.len()))
+            }
+            Codes::Paged(store) => {
+                store.visit(&routes.pages(layout), |page, words| {
+                    route_sparse(routes.sparse(layout, page), words, nodes);
+                    Router::new(routes.dense(layout, page), words.len(), nodes.len()).route_all(words, nodes);
+                    Ok(())
+                })?;
+                Ok(Router::new(None, 0, nodes.len()))
+            }
         }
     }
-}
 
-pub fn route_pages(
-    store: &mut PageStore,
-    routes: &[PackedRoute],
-    nodes: &mut [u32],
-) -> Result<Router<'static>> {
-    store.visit(&PackedRoute::pages(routes), |page, words| {
-        let router = Router::new(PackedRoute::within_page(routes, page), words, nodes.len());
-        nodes
-            .par_chunks_mut(ROUTED_ROWS)
-            .enumerate()
-            .for_each(|(run, nodes)| router.route(run * ROUTED_ROWS, nodes));
-        Ok(())
-    })?;
-    Ok(Router::new(PackedRoute::staying(routes), &[0], nodes.len()))
+    /// What [`Codes::router`]'s router reads.
+    pub fn resident(&self) -> &[u32] {
+        if let Codes::Resident(words) = self { words } else { &[] }
+    }
 }

@@ -3,10 +3,8 @@
 use emberwood_data::sketch::{
     Cell, CountRequest, FIRST_SHIFT, KeyCounter, KeyRange, SketchInput, cells_per_request, key_of,
 };
-use emberwood_data::{Phase, Result, Slab};
+use emberwood_data::{Instructions, Phase, Result, Slab};
 use rayon::prelude::*;
-
-use crate::vector::Instructions;
 
 const BLOCK: usize = 512;
 /// No value has this key, as it stands for a NaN.
@@ -24,9 +22,9 @@ impl KeyCounter for CpuKeyCounter<'_> {
 
     fn count(&mut self, requests: &[CountRequest], cells: &mut [Cell]) -> Result<()> {
         let SketchInput { raw, weights, max_bin, budget, .. } = self.input;
-        let features: Vec<usize> = requests.iter().map(|request| request.feature).collect();
+        let columns: Vec<usize> = requests.iter().map(|request| request.column).collect();
         cells.par_chunks_mut(cells_per_request(max_bin)).for_each(|cells| cells.fill(Cell::default()));
-        raw.scan(&features, budget, Phase::Sketch, |slabs| {
+        raw.scan(&columns, budget, Phase::Sketch, |slabs| {
             let tasks = cells.par_chunks_mut(cells_per_request(max_bin)).zip(requests).enumerate();
             tasks.with_max_len(1).for_each(|(column, (cells, request))| {
                 self.instructions.run(

@@ -4,7 +4,7 @@ use std::num::Wrapping;
 
 use bytemuck::Zeroable;
 use emberwood_formula::{Loss, MAX_PACKED_GRADIENT, MAX_PACKED_HESSIAN, quantise, softmax_normaliser};
-use emberwood_train::{ExponentCounts, Scales, Sums};
+use emberwood_train::{Draw, ExponentCounts, Scales, Sums};
 use rayon::prelude::*;
 
 use crate::rows::CpuRows;
@@ -49,7 +49,7 @@ impl CpuRows {
         );
     }
 
-    pub(crate) fn compute_derivatives(&mut self, output: usize) -> ExponentCounts {
+    pub(crate) fn compute_derivatives(&mut self, output: usize, sample: Draw) -> ExponentCounts {
         let (rows, shard_rows) = (self.layout.rows(), self.shard_rows);
         let inputs = Inputs {
             loss: self.loss,
@@ -58,6 +58,8 @@ impl CpuRows {
             labels: &self.labels,
             weights: self.weights.as_deref(),
             normalisers: &self.normalisers,
+            keys: self.keys.as_deref(),
+            sample,
         };
         let [gradients, hessians] = &mut self.derivatives;
         let shards =
@@ -74,7 +76,6 @@ impl CpuRows {
     pub(crate) fn pack_derivatives(&mut self) -> Sums {
         let ([gradients, hessians], scales) =
             (self.derivatives.each_ref().map(|values| &**values), self.scales);
-        self.nodes.par_chunks_mut(self.shard_rows).for_each(|nodes| nodes.fill(0));
         let blocks = self
             .packed
             .par_chunks_mut(BLOCK)
@@ -96,6 +97,8 @@ struct Inputs<'a> {
     labels: &'a [f32],
     weights: Option<&'a [f32]>,
     normalisers: &'a [f32],
+    keys: Option<&'a [u32]>,
+    sample: Draw,
 }
 
 impl Inputs<'_> {
@@ -111,6 +114,14 @@ impl Inputs<'_> {
                 Loss::Squared => self.derive(Loss::Squared, start, gradients, hessians),
                 Loss::Logistic => self.derive(Loss::Logistic, start, gradients, hessians),
                 Loss::Softmax => self.derive(Loss::Softmax, start, gradients, hessians),
+            }
+            if let Some(keys) = self.keys {
+                for ((gradient, hessian), &key) in
+                    gradients.iter_mut().zip(&mut *hessians).zip(&keys[start..])
+                {
+                    (*gradient, *hessian) =
+                        if self.sample.passes(key) { (*gradient, *hessian) } else { (0.0, 0.0) };
+                }
             }
             counters[0].add(gradients);
             counters[1].add(hessians);

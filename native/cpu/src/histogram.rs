@@ -4,34 +4,16 @@
 //! cells fit in the first-level cache, so rows are gathered a block at a time and swept once for each group.
 
 use bytemuck::{Pod, Zeroable};
-use emberwood_data::{BinLayout, Budget, Buffer, Group, LANES, Phase, Result, TILE_WORDS, Tile};
-use emberwood_train::Scales;
+use emberwood_data::{Budget, Buffer, Group, LANES, Phase, Result, TILE_WORDS, Tile};
+use emberwood_train::{Bin, Scales};
 
 use crate::gradients::{TOO_LARGE, coarse};
-use crate::vector::prefetch;
+use crate::prefetch::prefetch;
 
 pub const BLOCK_ROWS: usize = 1024;
 /// 16-bit values cannot overflow the halves of a cell in this many rows.
 const BLOCKS_PER_FLUSH: usize = 65_536 / BLOCK_ROWS;
 const STAGE_AHEAD_ROWS: usize = 6;
-
-/// One bin of a group. The sums are whole numbers below 2^51, which doubles add exactly.
-#[derive(Clone, Copy, Pod, Zeroable)]
-#[repr(C)]
-pub struct Bin {
-    pub gradient: [f64; LANES],
-    pub hessian: [f64; LANES],
-}
-
-impl Bin {
-    #[inline(always)]
-    pub fn combine(&mut self, other: &Bin, operation: impl Fn(f64, f64) -> f64) {
-        for lane in 0..LANES {
-            self.gradient[lane] = operation(self.gradient[lane], other.gradient[lane]);
-            self.hessian[lane] = operation(self.hessian[lane], other.hessian[lane]);
-        }
-    }
-}
 
 /// What a histogram is built from.
 #[derive(Clone, Copy)]
@@ -67,14 +49,14 @@ pub struct AccumulatorMemory {
 }
 
 impl AccumulatorMemory {
-    pub fn new(count: usize, layout: &BinLayout, budget: &Budget) -> Result<Self> {
+    pub fn new(count: usize, bins: usize, budget: &Budget) -> Result<Self> {
         let purpose = "a thread's histograms";
-        let cells = budget.zeroed(count * layout.max_tile_bins(), Phase::Setup, purpose)?;
+        let cells = budget.zeroed(count * bins.max(1), Phase::Setup, purpose)?;
         Ok(AccumulatorMemory { cells, blocks: budget.zeroed(count, Phase::Setup, purpose)? })
     }
 
-    pub fn bytes_each(layout: &BinLayout) -> usize {
-        layout.max_tile_bins() * size_of::<[u64; LANES]>() + BLOCK_ROWS * size_of::<StagedRow>()
+    pub fn bytes_each(bins: usize) -> usize {
+        bins.max(1) * size_of::<[u64; LANES]>() + BLOCK_ROWS * size_of::<StagedRow>()
     }
 
     pub fn start(&mut self) -> impl Iterator<Item = Accumulator<'_>> {
@@ -133,7 +115,7 @@ impl Accumulator<'_> {
                 word: group.word,
                 fetches: count.min(index * share)..count.min((index + 1) * share),
             };
-            match (group.bits, group.features.len() > LANES / 2) {
+            match (group.bits, group.lanes > LANES / 2) {
                 (4, _) => sweep.run::<4, LANES>(cells, upcoming),
                 (8, true) => sweep.run::<8, LANES>(cells, upcoming),
                 (8, false) => sweep.run::<8, { LANES / 2 }>(cells, upcoming),
@@ -168,7 +150,7 @@ impl Accumulator<'_> {
                 coarse([rows.derivatives[0][row], rows.derivatives[1][row]], rows.scales);
             for group in rows.groups {
                 let words = &rows.codes[row * rows.stride + group.word..];
-                for lane in 0..group.features.len() {
+                for lane in 0..group.lanes {
                     let bin = &mut histogram
                         [group.first_bin - rows.tile.bins.start + code(words, group.bits, lane)];
                     bin.gradient[lane] += f64::from(gradient);

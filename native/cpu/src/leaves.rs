@@ -1,7 +1,7 @@
 //! Sums each leaf's derivatives precisely, and adds the finished tree to the scores.
 
 use emberwood_data::Result;
-use emberwood_train::{PackedRoute, Scales, Sums};
+use emberwood_train::{Routes, Scales, Sums};
 use rayon::prelude::*;
 
 use crate::rows::CpuRows;
@@ -9,15 +9,15 @@ use crate::rows::CpuRows;
 const BLOCK: usize = 512;
 
 impl CpuRows {
-    pub(crate) fn route_and_sum(&mut self, routes: &[PackedRoute], node_count: usize) -> Result<Vec<Sums>> {
-        let router = self.codes.router(routes, &mut self.nodes)?;
+    pub(crate) fn route_and_sum(&mut self, routes: &Routes) -> Result<Vec<Sums>> {
+        let router = self.codes.router(&self.layout, routes, &mut self.nodes)?;
         let ([gradients, hessians], scales) =
             (self.derivatives.each_ref().map(|values| &**values), self.scales);
         let share = self.layout.rows().div_ceil(2 * rayon::current_num_threads()).max(self.shard_rows);
         let partial_sums = self.nodes.par_chunks_mut(share).enumerate().map(|(part, nodes)| {
-            let mut sums = vec![Sums::default(); node_count];
+            let mut sums = vec![Sums::default(); routes.nodes];
             for (start, nodes) in (part * share..).step_by(BLOCK).zip(nodes.chunks_mut(BLOCK)) {
-                router.route(start, nodes);
+                router.route(self.codes.resident(), start, nodes);
                 self.instructions.run(
                     #[inline(always)]
                     || add_block(nodes, &gradients[start..], &hessians[start..], &scales, &mut sums),

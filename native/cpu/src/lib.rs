@@ -7,18 +7,19 @@ mod gradients;
 mod histogram;
 mod leaves;
 mod predict;
+mod prefetch;
 mod route;
 mod rows;
-mod scan;
 mod search;
-mod vector;
 
 use emberwood_data::sketch::{KeyCounter, SketchInput};
-use emberwood_data::{Budget, RawTable, Result};
+use emberwood_data::{Budget, Instructions, RawTable, Result};
 use emberwood_train::{Choices, Device, Footprint, Needs, Room, Rows, RowsInput, Shape, Sizing};
 
 pub use predict::predict;
-pub use vector::Instructions;
+
+/// Keeping, subtracting and scanning a bin costs about as much as adding this many entries or rows of a group.
+const SPARSE_BIN_COST: usize = 16;
 
 pub struct CpuDevice {
     pub budget: Budget,
@@ -53,10 +54,19 @@ impl Sizing for CpuSizing {
             ("working histograms", search::Searcher::working_bytes(shape, choices)),
             ("kept histograms", choices.pool_bytes()),
         ];
-        Footprint { host: Needs(host), gpu: Needs::default() }
+        Footprint { host: Needs(host), gpu: Needs::default(), binning: bin::head_start(choices) }
     }
 
     fn useful_extra_builds(&self, shape: &Shape, choices: &Choices) -> usize {
         search::useful_streams(shape, choices)
+    }
+
+    /// A kept histogram is scanned whole, where one that is built from a few entries is scanned only in part.
+    fn gains_by_subtraction(&self, shape: &Shape, choices: &Choices) -> bool {
+        let tiles = || choices.layout.tiles().iter();
+        let building: usize =
+            tiles().map(|tile| shape.rows * tile.groups.len() * tile.stride.min(1) + tile.entries).sum();
+        let sparse_bins: usize = tiles().filter(|tile| tile.is_sparse()).map(|tile| tile.bins.len()).sum();
+        sparse_bins * shape.bounds.jobs * SPARSE_BIN_COST <= building * shape.bounds.jobs.ilog2() as usize
     }
 }

@@ -1,36 +1,37 @@
 //! Moves rows to their children. Rows are read in storage order, whatever node they are in.
 
-use emberwood_data::TILE_WORDS;
-use emberwood_train::{Job, PackedRoute};
+use emberwood_data::{LANES, TILE_WORDS};
+use emberwood_train::{Job, PackedRoute, SparseRoute};
+use rayon::prelude::*;
 
-use crate::vector::prefetch;
+use crate::prefetch::prefetch;
 
 const PREFETCH_ROWS: usize = 96;
+/// Rows that a thread takes at a time, in a pass that only routes.
+const PASS_ROWS: usize = 16_384;
 /// A [`Choice`] has this many bits for its row's index in a run of rows, and the rest for its job.
 pub const INDEX_BITS: u32 = 15;
 
-/// Routes that have been checked against the codes that they read.
-pub struct Router<'a> {
-    routes: Vec<PackedRoute>,
-    codes: &'a [u32],
+/// Routes on dense columns, checked against the size of the codes that they read.
+pub struct Router {
+    /// None if no row moves.
+    routes: Option<Vec<PackedRoute>>,
+    words: usize,
     rows: usize,
 }
 
-impl<'a> Router<'a> {
-    pub fn new(routes: Vec<PackedRoute>, codes: &'a [u32], rows: usize) -> Self {
-        assert!(
-            routes
-                .iter()
-                .all(|route| (route.first_word as usize + (rows - 1) * route.stride as usize) < codes.len())
-        );
-        Router { routes, codes, rows }
+impl Router {
+    pub fn new(routes: Option<Vec<PackedRoute>>, words: usize, rows: usize) -> Self {
+        let last_word = |route: &PackedRoute| route.first_word as usize + (rows - 1) * route.stride as usize;
+        assert!(routes.iter().flatten().all(|route| last_word(route) < words));
+        Router { routes, words, rows }
     }
 
     /// Moves the rows from `first_row` on to their next nodes.
     #[inline(never)]
-    pub fn route(&self, first_row: usize, nodes: &mut [u32]) {
-        let (routes, codes, rows) = (self.routes.as_slice(), self.codes, self.rows);
-        assert!(first_row + nodes.len() <= rows);
+    pub fn route(&self, codes: &[u32], first_row: usize, nodes: &mut [u32]) {
+        let Some(routes) = self.routes.as_deref() else { return };
+        assert!(first_row + nodes.len() <= self.rows && codes.len() == self.words);
         for (row, node) in (first_row..).zip(nodes) {
             let route = &routes[*node as usize];
             let word = route.first_word as usize + row * route.stride as usize;
@@ -40,6 +41,34 @@ impl<'a> Router<'a> {
             *node = route.left + u32::from(code.wrapping_sub(route.low) > route.span);
         }
     }
+
+    pub fn route_all(&self, codes: &[u32], nodes: &mut [u32]) {
+        if self.routes.is_some() {
+            nodes
+                .par_chunks_mut(PASS_ROWS)
+                .enumerate()
+                .for_each(|(run, nodes)| self.route(codes, run * PASS_ROWS, nodes));
+        }
+    }
+}
+
+/// Moves every row whose node splits on a sparse column of the page.
+pub fn route_sparse(routes: Option<Vec<SparseRoute>>, page: &[u32], nodes: &mut [u32]) {
+    const LANES_32: u32 = LANES as u32;
+    let Some(routes) = routes else { return };
+    nodes.par_iter_mut().enumerate().with_min_len(PASS_ROWS / 4).for_each(|(row, node)| {
+        let route = &routes[*node as usize];
+        if route.left == 0 {
+            return;
+        }
+        let tile = &page[route.first_word as usize..];
+        let cells = &tile[tile[row] as usize..tile[row + 1] as usize];
+        let from_first = &cells[cells.partition_point(|&cell| cell < route.first_cell)..];
+        let in_group = from_first.iter().take_while(|&&cell| cell < route.end_cell);
+        let found = in_group.map(|cell| cell - route.first_cell).find(|offset| offset % LANES_32 == 0);
+        let code = found.map_or(route.absent_code, |offset| offset / LANES_32);
+        *node = route.left + u32::from(code.wrapping_sub(route.low) > route.span);
+    });
 }
 
 /// A row whose node's histogram is to be built.
@@ -47,13 +76,6 @@ impl<'a> Router<'a> {
 pub struct Choice(u32);
 
 impl Choice {
-    /// Chooses every row for the one job that a root has.
-    #[inline(always)]
-    pub fn all_of_root(chosen: &mut [Choice]) -> &[Choice] {
-        chosen.iter_mut().zip(0..).for_each(|(choice, index)| *choice = Choice(index));
-        chosen
-    }
-
     #[inline(always)]
     pub fn job(self) -> usize {
         (self.0 >> INDEX_BITS) as usize
@@ -68,23 +90,44 @@ impl Choice {
 /// Picks out the rows that a level's jobs need.
 pub struct Chooser {
     job_of_node: Vec<u32>,
+    is_sampled: bool,
 }
 
 impl Chooser {
-    pub fn new(routes: &[PackedRoute], jobs: &[Job]) -> Chooser {
+    pub fn new(nodes: usize, jobs: &[Job], is_sampled: bool) -> Chooser {
         assert!(jobs.len() <= 1 << (u32::BITS - INDEX_BITS));
-        Chooser { job_of_node: Job::of_each_node(jobs, PackedRoute::nodes_reached(routes)) }
+        Chooser { job_of_node: Job::of_each_node(jobs, nodes), is_sampled }
     }
 
+    /// `packed` starts with the derivatives of the first of `nodes`.
     #[inline(never)]
-    pub fn choose<'a>(&self, nodes: &[u32], chosen: &'a mut [Choice]) -> &'a [Choice] {
+    pub fn choose<'a>(&self, nodes: &[u32], packed: &[u32], chosen: &'a mut [Choice]) -> &'a [Choice] {
         assert!(nodes.len() <= 1 << INDEX_BITS);
+        if self.is_sampled {
+            return self.choose_among(nodes, packed.iter().map(|&packed| packed != 0), chosen);
+        }
+        if self.job_of_node != [0] {
+            return self.choose_among(nodes, std::iter::repeat(true), chosen);
+        }
+        // Every row is in the root, which is the one job.
+        let chosen = &mut chosen[..nodes.len()];
+        chosen.iter_mut().zip(0..).for_each(|(choice, index)| *choice = Choice(index));
+        chosen
+    }
+
+    #[inline(always)]
+    fn choose_among<'a>(
+        &self,
+        nodes: &[u32],
+        counts: impl Iterator<Item = bool>,
+        chosen: &'a mut [Choice],
+    ) -> &'a [Choice] {
         let (job_of_node, mut count) = (self.job_of_node.as_slice(), 0);
-        for (index, &node) in (0..).zip(nodes) {
+        for ((index, &node), counts) in (0..).zip(nodes).zip(counts) {
             // Always writing, and only sometimes advancing, avoids an unpredictable branch.
             let job = job_of_node[node as usize];
             chosen[count] = Choice(job << INDEX_BITS | index);
-            count += usize::from(job != Job::NONE);
+            count += usize::from((job != Job::NONE) & counts);
         }
         &chosen[..count]
     }

@@ -1,15 +1,19 @@
 //! A worker's rows in host memory, divided into shards that threads take whole.
 
-use emberwood_data::{BinLayout, Buffer, Phase, RawTable, Result};
+use std::sync::Arc;
+
+use emberwood_data::{BinLayout, Buffer, Instructions, Phase, RawTable, Result};
 use emberwood_formula::{Loss, Penalties};
-use emberwood_train::{ExponentCounts, Found, Job, PackedRoute, Rows, RowsInput, Scales, Sums};
+use emberwood_train::{
+    Bin, Draw, ExponentCounts, Found, Job, Routes, RowState, RowValue, Rows, RowsInput, Scales, Sums,
+};
+use rayon::prelude::*;
 
 use crate::CpuDevice;
 use crate::bin::Binner;
 use crate::codes::Codes;
 use crate::route::INDEX_BITS;
-use crate::search::Searcher;
-use crate::vector::Instructions;
+use crate::search::{Goal, Searcher};
 
 /// Smaller shards cost more to hand out than they save. Larger ones outgrow the second-level cache.
 const SHARD_ROWS: std::ops::RangeInclusive<usize> = 4096..=1 << INDEX_BITS;
@@ -17,11 +21,13 @@ const SHARD_ROWS: std::ops::RangeInclusive<usize> = 4096..=1 << INDEX_BITS;
 pub struct CpuRows {
     pub(crate) instructions: Instructions,
     pub(crate) shard_rows: usize,
-    pub(crate) layout: BinLayout,
+    pub(crate) layout: Arc<BinLayout>,
     pub(crate) codes: Codes,
     pub(crate) loss: Loss,
     pub(crate) labels: Buffer<f32>,
     pub(crate) weights: Option<Buffer<f32>>,
+    /// None unless rows are sampled.
+    pub(crate) keys: Option<Buffer<u32>>,
     /// All rows of one output, then the next.
     pub(crate) scores: Buffer<f32>,
     /// Empty unless the loss is softmax.
@@ -42,8 +48,8 @@ pub fn shard_rows(rows: usize) -> usize {
 impl CpuRows {
     pub fn load(raw: &mut RawTable, input: RowsInput, device: &CpuDevice) -> Result<CpuRows> {
         let (budget, layout, rows) = (&device.budget, &input.choices.layout, input.shape.rows);
-        raw.make_room(Codes::bytes(input.choices) as u64 + raw.min_scan_bytes(input.cuts.len()), budget)?;
-        let codes = Codes::from_raw(Binner { raw, input, budget, instructions: device.instructions })?;
+        let RowState { labels, weights, keys, loss, initial_scores } = input.state;
+        let codes = Codes::from_raw(raw, Binner { input, budget, instructions: device.instructions })?;
         raw.release();
 
         let softmax_rows = if input.shape.has_normalisers { rows } else { 0 };
@@ -52,13 +58,13 @@ impl CpuRows {
             shard_rows: shard_rows(rows),
             layout: layout.clone(),
             codes,
-            loss: input.loss,
-            labels: budget.copy_of(input.labels, Phase::Setup, "labels")?,
-            weights: input
-                .weights
-                .map(|weights| budget.copy_of(weights, Phase::Setup, "weights"))
+            loss,
+            labels: budget.copy_of(labels, Phase::Setup, "labels")?,
+            weights: weights.map(|weights| budget.copy_of(weights, Phase::Setup, "weights")).transpose()?,
+            keys: keys
+                .map(|keys| budget.copy_of(keys, Phase::Setup, "keys for sampling rows"))
                 .transpose()?,
-            scores: budget.zeroed(rows * input.initial_scores.len(), Phase::Setup, "scores")?,
+            scores: budget.zeroed(rows * initial_scores.len(), Phase::Setup, "scores")?,
             normalisers: budget.zeroed(softmax_rows, Phase::Setup, "softmax normalisers")?,
             derivatives: [
                 budget.zeroed(rows, Phase::Setup, "gradients")?,
@@ -69,11 +75,7 @@ impl CpuRows {
             nodes: budget.zeroed(rows, Phase::Setup, "row positions")?,
             searcher: Searcher::new(input.shape, input.choices, budget)?,
         };
-        loaded
-            .scores
-            .chunks_mut(rows)
-            .zip(input.initial_scores)
-            .for_each(|(scores, &score)| scores.fill(score));
+        loaded.scores.chunks_mut(rows).zip(initial_scores).for_each(|(scores, &score)| scores.fill(score));
         Ok(loaded)
     }
 }
@@ -84,30 +86,60 @@ impl Rows for CpuRows {
         Ok(())
     }
 
-    fn gradients(&mut self, output: usize) -> Result<ExponentCounts> {
-        Ok(self.compute_derivatives(output))
+    fn gradients(&mut self, output: usize, sample: Draw) -> Result<ExponentCounts> {
+        Ok(self.compute_derivatives(output, sample))
     }
 
     fn quantise(&mut self, scales: &Scales) -> Result<Sums> {
         self.scales = *scales;
-        Ok(self.pack_derivatives())
+        self.return_to_root().map(|()| self.pack_derivatives())
+    }
+
+    fn return_to_root(&mut self) -> Result<()> {
+        self.nodes.par_chunks_mut(self.shard_rows).for_each(|nodes| nodes.fill(0));
+        Ok(())
+    }
+
+    fn route(&mut self, routes: &Routes) -> Result<()> {
+        self.codes
+            .router(&self.layout, routes, &mut self.nodes)?
+            .route_all(self.codes.resident(), &mut self.nodes);
+        Ok(())
     }
 
     fn find_splits(
         &mut self,
-        routes: &[PackedRoute],
+        routes: &Routes,
         jobs: &[Job],
         penalties: Penalties<f64>,
     ) -> Result<Vec<Found>> {
-        self.search(routes, jobs, penalties)
+        self.search(routes, jobs, Goal::Splits(penalties))
     }
 
-    fn leaf_sums(&mut self, routes: &[PackedRoute], nodes: usize) -> Result<Vec<Sums>> {
-        self.route_and_sum(routes, nodes)
+    fn histograms(&mut self, routes: &Routes, jobs: &[Job], histograms: &mut [Bin]) -> Result<()> {
+        self.search(routes, jobs, Goal::Histograms(histograms)).map(drop)
+    }
+
+    fn leaf_sums(&mut self, routes: &Routes) -> Result<Vec<Sums>> {
+        self.route_and_sum(routes)
     }
 
     fn add_leaves(&mut self, output: usize, values: &[f32]) -> Result<()> {
         self.add_to_scores(output, values);
+        Ok(())
+    }
+
+    fn edit_nodes(&mut self, edit: &mut dyn FnMut(&mut [u32]) -> Result<()>) -> Result<()> {
+        edit(&mut self.nodes)
+    }
+
+    fn read(&mut self, value: RowValue, first_row: usize, values: &mut [f32]) -> Result<()> {
+        let source = match value {
+            RowValue::Label => &self.labels,
+            RowValue::Weight => self.weights.as_deref().unwrap_or_default(),
+            RowValue::Score(output) => &self.scores[output * self.layout.rows()..],
+        };
+        values.copy_from_slice(&source[first_row..][..values.len()]);
         Ok(())
     }
 }

@@ -1,7 +1,10 @@
 //! Turns raw values into bin codes, a page at a time.
 
-use emberwood_data::{BinLayout, LANES, Page, Phase, RawTable, Result, Slab};
-use emberwood_kernels::abi::{self, BinArgs, In};
+use std::ops::Range;
+use std::sync::Arc;
+
+use emberwood_data::{BinLayout, Buffer, Coding, LANES, Page, Phase, RawTable, Result, Slab};
+use emberwood_kernels::abi::{self, BinArgs, In, Lane};
 use emberwood_train::{Choices, RowsInput};
 
 use crate::CudaDevice;
@@ -9,12 +12,14 @@ use crate::memory::DeviceArray;
 use crate::pager::{NewPage, Pager};
 use crate::window::{Filled, Run, Window};
 
+const PHASE: Phase = Phase::Binning;
+
 /// The pages of codes, and the tables that kernels find their way through every page with.
 pub struct Bins {
-    layout: BinLayout,
+    layout: Arc<BinLayout>,
     /// Each group's words and bins count from the start of its page.
     groups: DeviceArray<abi::Group>,
-    lane_features: DeviceArray<u32>,
+    lanes: DeviceArray<Lane>,
     pager: Pager,
 }
 
@@ -22,81 +27,61 @@ pub struct Bins {
 pub struct LoadedPage<'a> {
     pub index: usize,
     pub page: &'a Page,
+    pub layout: &'a BinLayout,
     pub codes: In,
-    pub groups: In,
-    pub lane_features: In,
+    groups: &'a DeviceArray<abi::Group>,
+    lanes: &'a DeviceArray<Lane>,
+}
+
+impl LoadedPage<'_> {
+    /// Its dense groups, and the sparse ones that follow them.
+    pub fn group_ranges(&self) -> [Range<usize>; 2] {
+        let groups = self.page.groups.clone();
+        let middle =
+            groups.start + self.layout.groups()[groups.clone()].partition_point(|group| !group.is_sparse());
+        [groups.start..middle, middle..groups.end]
+    }
+
+    /// The tables of groups and of lanes, from a group on.
+    pub fn tables_from(&self, group: usize) -> (In, In) {
+        (self.groups.input_from(group), self.lanes.input_from(group * LANES))
+    }
 }
 
 impl Bins {
     pub fn device_bytes(choices: &Choices) -> usize {
-        let group_bytes = size_of::<abi::Group>() + LANES * size_of::<u32>();
+        let group_bytes = size_of::<abi::Group>() + LANES * size_of::<Lane>();
         Pager::device_bytes(choices) + choices.layout.groups().len() * group_bytes
     }
 
     pub fn from_raw(device: &CudaDevice, raw: &RawTable, input: RowsInput) -> Result<Bins> {
-        let (layout, phase) = (&input.choices.layout, Phase::Binning);
-        let (mut groups, mut lane_features) = (Vec::new(), Vec::new());
+        let layout = &input.choices.layout;
+        let (mut groups, mut lanes) = (Vec::new(), Vec::new());
         for group in layout.groups() {
-            let position = layout.position(group.features[0]);
+            let tile = &layout.tiles()[group.tile];
             groups.push(abi::Group {
-                first_word: position.first_word as u64,
-                first_bin: (group.first_bin - layout.pages()[position.page].bins.start) as u64,
-                stride: position.stride as u32,
+                first_word: (tile.words.start + group.word) as u64,
+                first_bin: (group.first_bin - layout.pages()[tile.page].bins.start) as u64,
+                stride: tile.stride as u32,
                 bits: group.bits as u32,
                 bins: group.bins as u32,
-                lanes: group.features.len() as u32,
+                lanes: group.lanes as u32,
             });
-            lane_features
-                .extend((0..LANES).map(|lane| group.features.get(lane).map_or(0, |&feature| feature as u32)));
+            lanes.extend((0..LANES).map(|lane| Lane {
+                feature: group.features[lane],
+                absent_code: group.absent_codes[lane].into(),
+            }));
         }
-        let groups = device.copy_of(&groups, phase, "the layout of bins")?;
-        let lane_features = device.copy_of(&lane_features, phase, "the layout of bins")?;
+        let groups = device.copy_of(&groups, PHASE, "the layout of bins")?;
+        let lanes = device.copy_of(&lanes, PHASE, "the layout of bins")?;
         let mut pager = Pager::new(device, input.choices, input.scratch)?;
         for page in layout.pages() {
-            let groups = groups.input_from(page.groups.start);
-            pager.push(page.words, |codes| Bins::fill(device, raw, input, page, groups, codes))?;
+            pager.push(page.words, |codes| {
+                fill_dense(device, raw, input, page, groups.input_from(page.groups.start), codes)?;
+                fill_sparse(device, raw, input, page, codes)
+            })?;
         }
-        Ok(Bins { layout: layout.clone(), groups, lane_features, pager })
-    }
-
-    fn fill(
-        device: &CudaDevice,
-        raw: &RawTable,
-        input: RowsInput,
-        page: &Page,
-        groups: In,
-        codes: &mut NewPage,
-    ) -> Result<()> {
-        let features = input.choices.layout.features_of(page);
-        let (mut thresholds, mut starts) = (Vec::new(), vec![0]);
-        for &feature in &features {
-            thresholds.extend_from_slice(input.cuts[feature].thresholds());
-            starts.push(thresholds.len() as u64);
-        }
-        let thresholds = device.copy_of(&thresholds, Phase::Binning, "cuts")?;
-        let starts = device.copy_of(&starts, Phase::Binning, "cuts")?;
-        let launch = |filled: Filled| {
-            let args = BinArgs {
-                window: filled.window,
-                groups,
-                threshold_starts: starts.input(),
-                thresholds: thresholds.input(),
-                codes: codes.output(),
-            };
-            device.stream.launch(filled.thread_per_row(), args)
-        };
-        let mut window = Window::new(device, raw.rows() * features.len(), LANES, Phase::Binning)?;
-        raw.scan(&features, &device.host, Phase::Binning, |slabs| {
-            let runs = slabs.iter().flat_map(|&Slab { first_row, rows, ref columns }| {
-                columns.chunks(LANES).enumerate().map(move |(tag, group)| Run {
-                    tag,
-                    first_row,
-                    rows,
-                    columns: group.to_vec(),
-                })
-            });
-            window.slide(runs, launch)
-        })
+        Ok(Bins { layout: layout.clone(), groups, lanes, pager })
     }
 
     pub fn layout(&self) -> &BinLayout {
@@ -110,11 +95,83 @@ impl Bins {
 
     /// Brings each wanted page to the device, in any order.
     pub fn visit(&mut self, wanted: &[usize], mut visit: impl FnMut(LoadedPage) -> Result<()>) -> Result<()> {
-        self.pager.visit(wanted, |index, codes| {
-            let page = &self.layout.pages()[index];
-            let groups = self.groups.input_from(page.groups.start);
-            let lane_features = self.lane_features.input_from(page.groups.start * LANES);
-            visit(LoadedPage { index, page, codes, groups, lane_features })
+        let Bins { layout, groups, lanes, pager } = self;
+        pager.visit(wanted, |index, codes| {
+            visit(LoadedPage { index, page: &layout.pages()[index], layout, codes, groups, lanes })
         })
     }
+}
+
+fn fill_dense(
+    device: &CudaDevice,
+    raw: &RawTable,
+    input: RowsInput,
+    page: &Page,
+    groups: In,
+    codes: &mut NewPage,
+) -> Result<()> {
+    let columns = input.choices.layout.dense_columns_of(page);
+    if columns.is_empty() {
+        return Ok(());
+    }
+    let (mut thresholds, mut starts) = (Vec::new(), vec![0]);
+    for &column in &columns {
+        thresholds.extend_from_slice(input.binning.columns[column].cuts.thresholds());
+        starts.push(thresholds.len() as u64);
+    }
+    let thresholds = device.copy_of(&thresholds, PHASE, "cuts")?;
+    let starts = device.copy_of(&starts, PHASE, "cuts")?;
+    let (is_coded, code_offset) = match input.binning.coding {
+        Coding::Values => (0, 0),
+        Coding::Codes { offset } => (1, offset),
+    };
+    let launch = |filled: Filled| {
+        let (threshold_starts, thresholds) = (starts.input(), thresholds.input());
+        let args = BinArgs {
+            window: filled.window,
+            groups,
+            threshold_starts,
+            thresholds,
+            codes: codes.output(),
+            is_coded,
+            code_offset,
+        };
+        device.stream.launch(filled.thread_per_row(), args)
+    };
+    let mut window = Window::new(device, raw.rows() * columns.len(), LANES, PHASE)?;
+    raw.scan(&columns, &device.host, PHASE, |slabs| {
+        let runs = slabs.iter().flat_map(|&Slab { first_row, rows, ref columns }| {
+            columns.chunks(LANES).enumerate().map(move |(tag, group)| Run {
+                tag,
+                first_row,
+                rows,
+                columns: group.to_vec(),
+            })
+        });
+        window.slide(runs, launch)
+    })
+}
+
+/// The host makes sparse tiles, as many at a time as it has room for.
+fn fill_sparse(
+    device: &CudaDevice,
+    raw: &RawTable,
+    input: RowsInput,
+    page: &Page,
+    codes: &mut NewPage,
+) -> Result<()> {
+    let layout = &input.choices.layout;
+    let [_, mut waiting] = layout.tiles_of(page);
+    while let [first, later @ ..] = &layout.tiles()[waiting.clone()] {
+        let last_word = first.words.start + device.host.working_room() / 2 / size_of::<u32>();
+        let tiles =
+            waiting.start..waiting.start + 1 + later.partition_point(|tile| tile.words.end <= last_word);
+        let count = layout.tiles()[tiles.end - 1].words.end - first.words.start;
+        let mut words: Buffer<u32> =
+            device.host.zeroed(count, PHASE, "sparse bin codes on their way to the GPU")?;
+        waiting.start = tiles.end;
+        layout.fill_sparse(tiles, &mut words, raw, input.binning, &device.host)?;
+        codes.upload(first.words.start, &words)?;
+    }
+    Ok(())
 }

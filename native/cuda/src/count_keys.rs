@@ -5,6 +5,7 @@ use emberwood_data::sketch::{
 };
 use emberwood_data::{Phase, Piece, Result, Slab};
 use emberwood_kernels::abi::CountKeysArgs;
+use emberwood_train::Shape;
 
 use crate::CudaDevice;
 use crate::memory::DeviceArray;
@@ -12,6 +13,12 @@ use crate::window::{Filled, Run, Window};
 
 /// More features at a time would not fill the GPU any better.
 const MAX_COUNT_BYTES: usize = 16 << 20;
+
+/// The counts that come back to the host, memory permitting.
+pub fn host_bytes(shape: &Shape) -> usize {
+    let bins = shape.columns.iter().map(|column| column.bins).max().unwrap_or(0);
+    MAX_COUNT_BYTES.min(shape.columns.len() * cells_per_request(bins) * size_of::<Cell>())
+}
 
 pub struct CudaKeyCounter<'a> {
     device: &'a CudaDevice,
@@ -26,8 +33,8 @@ impl<'a> CudaKeyCounter<'a> {
     pub fn new(device: &'a CudaDevice, input: SketchInput<'a>) -> Result<Self> {
         let (cells, ranges) = (cells_per_request(input.max_bin), max_ranges_per_request(input.max_bin));
         let room = MAX_COUNT_BYTES.min(device.free_bytes()? / 2).min(device.host.working_room() / 4);
-        let requests =
-            (room / (cells * size_of::<Cell>() + ranges * size_of::<KeyRange>())).clamp(1, input.features);
+        let requests = (room / (cells * size_of::<Cell>() + ranges * size_of::<KeyRange>()))
+            .clamp(1, input.raw.dense_columns());
         let columns = 1 + usize::from(input.weights.is_some());
         Ok(CudaKeyCounter {
             device,
@@ -56,7 +63,7 @@ impl KeyCounter for CudaKeyCounter<'_> {
         self.cells.clear(cells.len())?;
 
         let SketchInput { raw, weights, max_bin, budget, .. } = self.input;
-        let features: Vec<usize> = requests.iter().map(|request| request.feature).collect();
+        let columns: Vec<usize> = requests.iter().map(|request| request.column).collect();
         let launch = |filled: Filled| {
             let args = CountKeysArgs {
                 window: filled.window,
@@ -68,7 +75,7 @@ impl KeyCounter for CudaKeyCounter<'_> {
             };
             self.device.stream.launch([filled.strips, 1], args)
         };
-        raw.scan(&features, budget, Phase::Sketch, |slabs| {
+        raw.scan(&columns, budget, Phase::Sketch, |slabs| {
             let runs = slabs.iter().flat_map(|&Slab { first_row, rows, ref columns }| {
                 let weights = weights.map(|weights| Piece::from_f32(&weights[first_row..][..rows]));
                 let with_weights = move |&piece| [piece].into_iter().chain(weights).collect();

@@ -86,10 +86,7 @@ impl Device for CudaDevice {
     fn load(&self, raw: &mut RawTable, input: RowsInput) -> Result<Box<dyn Rows>> {
         // Binning is slow, and most of the plan is allocated after it.
         let _claim = self.claim(CudaSizing.footprint(input.shape, input.choices).gpu.total())?;
-        raw.make_room(
-            input.choices.store_bytes() as u64 + 4 * raw.min_scan_bytes(input.cuts.len()),
-            &self.host,
-        )?;
+        raw.make_room(input.choices.store_bytes() as u64 + 4 * raw.min_scan_bytes(), &self.host)?;
         Ok(Box::new(rows::CudaRows::load(self, raw, input)?))
     }
 }
@@ -101,11 +98,20 @@ impl Sizing for CudaSizing {
         let gpu = vec![
             ("bins", bin::Bins::device_bytes(choices)),
             ("row state", shape.row_state_bytes()),
-            ("tree nodes", rows::CudaRows::node_bytes(shape)),
+            ("tree nodes", rows::CudaRows::node_bytes(shape, choices)),
             ("working histograms", search::Searcher::working_bytes(choices)),
             ("kept histograms", choices.pool_bytes()),
         ];
-        Footprint { host: Needs(vec![("bins", choices.store_bytes())]), gpu: Needs(gpu) }
+        let host = vec![
+            ("bins", choices.store_bytes()),
+            ("row positions", rows::CudaRows::host_rows(shape) * size_of::<u32>()),
+        ];
+        let window = DEFAULT_WINDOW_BYTES.min(shape.rows * shape.columns.len() * size_of::<f64>());
+        Footprint {
+            host: Needs(host),
+            gpu: Needs(gpu),
+            binning: window + choices.store_bytes().max(count_keys::host_bytes(shape)),
+        }
     }
 
     fn useful_extra_builds(&self, shape: &Shape, choices: &Choices) -> usize {

@@ -111,10 +111,15 @@ impl<T: Pod> DeviceArray<T> {
 
     /// Reads the first values, once the work queued before has finished.
     pub fn download(&self, values: &mut [T]) -> Result<()> {
-        assert!(values.len() <= self.len);
+        self.download_from(0, values)
+    }
+
+    /// The same for the values from `index` on.
+    pub fn download_from(&self, index: usize, values: &mut [T]) -> Result<()> {
+        assert!(index + values.len() <= self.len);
         // SAFETY: the array is long enough, any bytes are a `T`, and the copy finishes before the borrow ends.
         self.stream.wait_for("finish its work", |stream| unsafe {
-            result::memcpy_dtoh_async(values, self.address, stream)
+            result::memcpy_dtoh_async(values, self.input_from(index).0, stream)
         })
     }
 

@@ -38,7 +38,6 @@ impl NewPage<'_> {
     }
 
     /// Writes words that the host has made.
-    #[allow(dead_code, reason = "dense tiles are all written by kernels")]
     pub fn upload(&mut self, first_word: usize, words: &[u32]) -> Result<()> {
         self.0.upload_at(first_word, words)
     }

@@ -2,13 +2,16 @@
 
 use std::sync::Arc;
 
-use emberwood_data::{Phase, RawTable, Result};
+use emberwood_data::{Buffer, Phase, RawTable, Result};
 use emberwood_formula::{Loss, Penalties};
 use emberwood_kernels::abi::{
     AddLeavesArgs, CoarseScales, Derivatives, FillScoresArgs, GradientsArgs, LeafSumsArgs, NormaliseArgs,
-    PackArgs, RouteArgs, Routing,
+    PackArgs, RouteArgs, RouteSparseArgs, Routing,
 };
-use emberwood_train::{ExponentCounts, Found, Job, PackedRoute, Rows, RowsInput, Scales, Shape, Sums};
+use emberwood_train::{
+    Bin, Choices, Draw, ExponentCounts, Found, Job, PackedRoute, Routes, RowState, RowValue, Rows, RowsInput,
+    Scales, Shape, Sharing, SparseRoute, Sums,
+};
 
 use crate::CudaDevice;
 use crate::bin::Bins;
@@ -24,6 +27,8 @@ pub struct CudaRows {
     labels: DeviceArray<f32>,
     /// Empty if every row weighs one.
     weights: DeviceArray<f32>,
+    /// Empty unless rows are sampled.
+    keys: DeviceArray<u32>,
     /// All rows of one output, then the next.
     scores: DeviceArray<f32>,
     /// Empty unless the loss is softmax.
@@ -32,8 +37,12 @@ pub struct CudaRows {
     hessians: DeviceArray<f32>,
     packed: DeviceArray<u32>,
     nodes: DeviceArray<u32>,
+    /// Where the host edits the nodes.
+    host_nodes: Buffer<u32>,
     exponent_counts: DeviceArray<ExponentCounts>,
     routes: DeviceArray<PackedRoute>,
+    /// Empty unless there are sparse columns.
+    sparse_routes: DeviceArray<SparseRoute>,
     node_sums: DeviceArray<Sums>,
     node_values: DeviceArray<f32>,
     searcher: Searcher,
@@ -42,23 +51,31 @@ pub struct CudaRows {
 
 impl CudaRows {
     /// What goes by a tree's nodes, here and in the searcher, and the exponent counts.
-    pub fn node_bytes(shape: &Shape) -> usize {
+    pub fn node_bytes(shape: &Shape, choices: &Choices) -> usize {
         let per_node = size_of::<PackedRoute>() + size_of::<Sums>() + size_of::<f32>() + size_of::<u32>();
-        shape.bounds.nodes * per_node + size_of::<ExponentCounts>()
+        let sparse = usize::from(choices.layout.has_sparse()) * size_of::<SparseRoute>();
+        shape.bounds.nodes * (per_node + sparse) + size_of::<ExponentCounts>()
+    }
+
+    /// The rows whose nodes pass through the host.
+    pub fn host_rows(shape: &Shape) -> usize {
+        if shape.sharing == Sharing::ByFeatures { shape.rows } else { 0 }
     }
 
     pub fn load(device: &CudaDevice, raw: &RawTable, input: RowsInput) -> Result<CudaRows> {
         let (rows, nodes, phase) = (input.shape.rows, input.shape.bounds.nodes, Phase::Setup);
+        let RowState { labels, weights, keys, loss, initial_scores } = input.state;
         // Binning comes first, so that the rounds can have the memory of its window.
         let bins = Bins::from_raw(device, raw, input)?;
         let loaded = CudaRows {
             stream: device.stream.clone(),
             rows,
-            loss: input.loss,
+            loss,
             scales: Scales::default(),
-            labels: device.copy_of(input.labels, phase, "labels")?,
-            weights: device.copy_of(input.weights.unwrap_or(&[]), phase, "weights")?,
-            scores: device.allocate(rows * input.initial_scores.len(), phase, "scores")?,
+            labels: device.copy_of(labels, phase, "labels")?,
+            weights: device.copy_of(weights.unwrap_or_default(), phase, "weights")?,
+            keys: device.copy_of(keys.unwrap_or_default(), phase, "keys for sampling rows")?,
+            scores: device.allocate(rows * initial_scores.len(), phase, "scores")?,
             normalisers: device.allocate(
                 if input.shape.has_normalisers { rows } else { 0 },
                 phase,
@@ -68,14 +85,20 @@ impl CudaRows {
             hessians: device.allocate(rows, phase, "hessians")?,
             packed: device.allocate(rows, phase, "integer gradients")?,
             nodes: device.allocate(rows, phase, "row positions")?,
+            host_nodes: device.host.zeroed(CudaRows::host_rows(input.shape), phase, "row positions")?,
             exponent_counts: device.allocate(1, phase, "gradient statistics")?,
             routes: device.allocate(nodes, phase, "a tree's nodes")?,
+            sparse_routes: device.allocate(
+                usize::from(bins.layout().has_sparse()) * nodes,
+                phase,
+                "a tree's nodes",
+            )?,
             node_sums: device.allocate(nodes, phase, "a tree's nodes")?,
             node_values: device.allocate(nodes, phase, "a tree's nodes")?,
             searcher: Searcher::new(device, input.shape, input.choices)?,
             bins,
         };
-        for (output, &score) in input.initial_scores.iter().enumerate() {
+        for (output, &score) in initial_scores.iter().enumerate() {
             let scores = loaded.scores.output_from(output * rows);
             loaded.stream.launch_over_rows(rows, FillScoresArgs { scores, rows: rows as u32, score })?;
         }
@@ -91,24 +114,49 @@ impl CudaRows {
         CoarseScales { gradient, hessian, salt: self.scales.salt, padding: 0 }
     }
 
-    /// With resident codes the next kernel routes the rows on its own way through them. Paged codes are
-    /// routed here, with a pass for each page that a split reads.
-    fn routing(&mut self, routes: &[PackedRoute]) -> Result<Routing> {
-        let nodes = self.nodes.output();
-        if let Some(codes) = self.bins.resident_codes() {
-            self.routes.upload(routes)?;
-            return Ok(Routing { codes, routes: self.routes.input(), nodes });
-        }
-        self.bins.visit(&PackedRoute::pages(routes), |loaded| {
-            self.routes.upload(&PackedRoute::within_page(routes, loaded.index))?;
+    /// Splits on resident dense columns are left to the next kernel, which routes the rows on its own way
+    /// through them. The rest are applied here, with a pass for each page that they read.
+    fn routing(&mut self, routes: &Routes) -> Result<Routing> {
+        let (nodes, is_resident) = (self.nodes.output(), self.bins.resident_codes().is_some());
+        let mut remaining = Routing { nodes, ..Routing::default() };
+        self.bins.visit(&routes.pages(self.bins.layout()), |loaded| {
+            if let Some(table) = routes.sparse(loaded.layout, loaded.index) {
+                self.sparse_routes.upload(&table)?;
+                let (codes, routes) = (loaded.codes, self.sparse_routes.input());
+                self.stream.launch_over_rows(
+                    self.rows,
+                    RouteSparseArgs { codes, routes, nodes, rows: self.rows as u64 },
+                )?;
+            }
+            let Some(table) = routes.dense(loaded.layout, loaded.index) else { return Ok(()) };
+            self.routes.upload(&table)?;
             let routing = Routing { codes: loaded.codes, routes: self.routes.input(), nodes };
-            self.stream.launch_over_rows(
-                self.rows,
-                RouteArgs { routing, rows: self.rows as u32, ..RouteArgs::default() },
-            )
+            if is_resident {
+                remaining = routing;
+                return Ok(());
+            }
+            route_only(&self.stream, routing, self.rows)
         })?;
-        Ok(Routing { nodes, ..Routing::default() })
+        Ok(remaining)
     }
+
+    fn level(&mut self, routes: &Routes) -> Result<Level> {
+        Ok(Level {
+            routing: self.routing(routes)?,
+            node_count: routes.nodes,
+            packed: self.packed.input(),
+            is_sampled: self.keys.len() > 0,
+            derivatives: self.derivatives(),
+            scales: self.coarse_scales(),
+        })
+    }
+}
+
+fn route_only(stream: &Stream, routing: Routing, rows: usize) -> Result<()> {
+    if routing.routes.0 == 0 {
+        return Ok(());
+    }
+    stream.launch_over_rows(rows, RouteArgs { routing, rows: rows as u32, ..RouteArgs::default() })
 }
 
 impl Rows for CudaRows {
@@ -122,13 +170,15 @@ impl Rows for CudaRows {
         self.stream.launch_over_rows(self.rows, args)
     }
 
-    fn gradients(&mut self, output: usize) -> Result<ExponentCounts> {
+    fn gradients(&mut self, output: usize, sample: Draw) -> Result<ExponentCounts> {
         self.exponent_counts.clear(1)?;
         let args = GradientsArgs {
             scores: self.scores.input_from(output * self.rows),
             labels: self.labels.input(),
             weights: self.weights.input(),
             normalisers: self.normalisers.input(),
+            keys: self.keys.input(),
+            sample: bytemuck::cast(sample),
             derivatives: self.derivatives(),
             exponent_counts: self.exponent_counts.output(),
             rows: self.rows as u32,
@@ -155,25 +205,32 @@ impl Rows for CudaRows {
         Ok(self.node_sums.to_vec(1)?[0])
     }
 
+    fn return_to_root(&mut self) -> Result<()> {
+        self.nodes.clear(self.rows)
+    }
+
+    fn route(&mut self, routes: &Routes) -> Result<()> {
+        let routing = self.routing(routes)?;
+        route_only(&self.stream, routing, self.rows)
+    }
+
     fn find_splits(
         &mut self,
-        routes: &[PackedRoute],
+        routes: &Routes,
         jobs: &[Job],
         penalties: Penalties<f64>,
     ) -> Result<Vec<Found>> {
-        let level = Level {
-            routing: self.routing(routes)?,
-            node_count: PackedRoute::nodes_reached(routes),
-            packed: self.packed.input(),
-            derivatives: self.derivatives(),
-            scales: self.coarse_scales(),
-            penalties,
-        };
-        self.searcher.search(level, &mut self.bins, jobs)
+        let level = self.level(routes)?;
+        self.searcher.find_splits(level, &mut self.bins, jobs, penalties)
     }
 
-    fn leaf_sums(&mut self, routes: &[PackedRoute], nodes: usize) -> Result<Vec<Sums>> {
-        self.node_sums.clear(nodes)?;
+    fn histograms(&mut self, routes: &Routes, jobs: &[Job], histograms: &mut [Bin]) -> Result<()> {
+        let level = self.level(routes)?;
+        self.searcher.histograms(level, &mut self.bins, jobs, histograms)
+    }
+
+    fn leaf_sums(&mut self, routes: &Routes) -> Result<Vec<Sums>> {
+        self.node_sums.clear(routes.nodes)?;
         let args = LeafSumsArgs {
             routing: self.routing(routes)?,
             derivatives: self.derivatives(),
@@ -181,10 +238,10 @@ impl Rows for CudaRows {
             gradient_scale: self.scales.fine[0],
             hessian_scale: self.scales.fine[1],
             rows: self.rows as u32,
-            node_count: nodes as u32,
+            node_count: routes.nodes as u32,
         };
         self.stream.launch_over_rows(self.rows, args)?;
-        self.node_sums.to_vec(nodes)
+        self.node_sums.to_vec(routes.nodes)
     }
 
     fn add_leaves(&mut self, output: usize, values: &[f32]) -> Result<()> {
@@ -196,5 +253,19 @@ impl Rows for CudaRows {
             rows: self.rows as u64,
         };
         self.stream.launch_over_rows(self.rows, args)
+    }
+
+    fn edit_nodes(&mut self, edit: &mut dyn FnMut(&mut [u32]) -> Result<()>) -> Result<()> {
+        self.nodes.download(&mut self.host_nodes)?;
+        edit(&mut self.host_nodes)?;
+        self.nodes.upload(&self.host_nodes)
+    }
+
+    fn read(&mut self, value: RowValue, first_row: usize, values: &mut [f32]) -> Result<()> {
+        match value {
+            RowValue::Label => self.labels.download_from(first_row, values),
+            RowValue::Weight => self.weights.download_from(first_row, values),
+            RowValue::Score(output) => self.scores.download_from(output * self.rows + first_row, values),
+        }
     }
 }

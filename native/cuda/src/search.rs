@@ -1,15 +1,16 @@
 //! Finds a level's splits: lists the rows, builds the histograms and scans them, a batch of jobs at a time.
 
+use std::ops::Range;
 use std::sync::Arc;
 
 use emberwood_data::{BinLayout, LANES, Phase, Result};
 use emberwood_formula::Penalties;
 use emberwood_kernels::abi::{
-    Candidate, CoarseScales, Derivatives, Entry, HistogramArgs, In, LIST_BLOCK_ROWS, ListRowsArgs,
-    MAX_BATCH_JOBS, MAX_SPAN_ROWS, MIN_SPAN_ROWS, NO_JOB, PickSplitsArgs, PlanListsArgs, RouteArgs, Routing,
-    ScanArgs, ScanJob,
+    self, AddAbsentRowsArgs, BLOCK, Batch, Candidate, Choosing, CoarseScales, Derivatives, Entry,
+    HistogramArgs, In, LIST_BLOCK_ROWS, ListRowsArgs, MAX_BATCH_JOBS, MAX_SPAN_ROWS, MIN_SPAN_ROWS, NO_JOB,
+    PickSplitsArgs, PlanListsArgs, RouteArgs, Routing, ScanArgs, ScanJob, SparseHistogramArgs,
 };
-use emberwood_train::{Choices, Found, Job, Residence, Shape, Split, Sums};
+use emberwood_train::{Bin, Choices, Found, Job, Residence, Shape, Split, Sums, Target};
 
 use crate::CudaDevice;
 use crate::bin::{Bins, LoadedPage};
@@ -19,8 +20,8 @@ use crate::stream::Stream;
 /// Larger batches would save little more than launches.
 const MAX_BATCH_BYTES: usize = 256 << 20;
 
-/// Gradient sums, then hessian sums.
-type Bin = [[i64; LANES]; 2];
+/// A [`Bin`] in integers.
+type DeviceBin = [[i64; LANES]; 2];
 
 pub struct Searcher {
     stream: Arc<Stream>,
@@ -32,8 +33,8 @@ pub struct Searcher {
     candidates: DeviceArray<Candidate>,
     splits: DeviceArray<Candidate>,
     /// One page's histogram for each job of a batch.
-    built: DeviceArray<Bin>,
-    pool: DeviceArray<Bin>,
+    built: DeviceArray<DeviceBin>,
+    pool: DeviceArray<DeviceBin>,
     histogram_bins: usize,
 }
 
@@ -42,9 +43,9 @@ pub struct Level {
     pub routing: Routing,
     pub node_count: usize,
     pub packed: In,
+    pub is_sampled: bool,
     pub derivatives: Derivatives,
     pub scales: CoarseScales,
-    pub penalties: Penalties<f64>,
 }
 
 impl Searcher {
@@ -74,7 +75,7 @@ impl Searcher {
     }
 
     fn bytes_per_job(layout: &BinLayout) -> usize {
-        layout.max_of_pages(|page| page.bins.len()) * size_of::<Bin>()
+        layout.max_of_pages(|page| page.bins.len()) * size_of::<DeviceBin>()
             + 2 * (layout.max_of_pages(|page| page.groups.len()) + 1) * size_of::<Candidate>()
             + size_of::<ScanJob>()
             + 2 * size_of::<u32>()
@@ -92,38 +93,85 @@ impl Searcher {
             .clamp(1, shape.bounds.jobs.min(MAX_BATCH_JOBS as usize))
     }
 
-    pub fn search(&mut self, mut level: Level, bins: &mut Bins, jobs: &[Job]) -> Result<Vec<Found>> {
-        let pages: Vec<usize> = (0..bins.layout().pages().len()).collect();
-        let (mut best, batch_jobs) = (vec![[None; 2]; jobs.len()], self.scan_jobs.len());
-        for (batch, best) in jobs.chunks(batch_jobs).zip(best.chunks_mut(batch_jobs)) {
-            self.list_rows(level, batch)?;
-            bins.visit(&pages, |page| {
-                self.upload_jobs(&page, batch)?;
-                self.build(level, &page, batch.len())?;
-                let splits: Vec<_> =
-                    self.scan(level, &page, batch.len())?.into_iter().map(split_of).collect();
-                Split::keep_better(best, splits.as_chunks().0);
-                Ok(())
+    pub fn find_splits(
+        &mut self,
+        level: Level,
+        bins: &mut Bins,
+        jobs: &[Job],
+        penalties: Penalties<f64>,
+    ) -> Result<Vec<Found>> {
+        let mut best = vec![[None; 2]; jobs.len()];
+        self.build_all(level, bins, jobs, |searcher, loaded, batch| {
+            let found = searcher.scan(loaded, &jobs[batch.clone()], penalties)?;
+            Split::keep_better(
+                &mut best[batch],
+                found.into_iter().map(split_of).collect::<Vec<_>>().as_chunks().0,
+            );
+            Ok(())
+        })?;
+        Ok(best)
+    }
+
+    pub fn histograms(
+        &mut self,
+        level: Level,
+        bins: &mut Bins,
+        jobs: &[Job],
+        histograms: &mut [Bin],
+    ) -> Result<()> {
+        let whole = self.histogram_bins;
+        self.build_all(level, bins, jobs, |searcher, loaded, batch| {
+            let (part, mut built) = (loaded.page.bins.clone(), 0);
+            // A page that has every bin comes back in one copy.
+            let together = if part.len() == whole { batch.len() } else { 1 };
+            for job in batch.step_by(together) {
+                let bins = &mut histograms[job * whole + part.start..][..together * part.len()];
+                searcher.built.download_from(built, bytemuck::cast_slice_mut(bins))?;
+                built += bins.len();
+            }
+            Ok(())
+        })?;
+        let sums: &mut [f64] = bytemuck::cast_slice_mut(histograms);
+        sums.iter_mut().for_each(|sum| *sum = sum.to_bits() as i64 as f64);
+        Ok(())
+    }
+
+    /// Builds each page's histograms for each batch of jobs, and has `take` them while they are there.
+    fn build_all(
+        &mut self,
+        mut level: Level,
+        bins: &mut Bins,
+        jobs: &[Job],
+        mut take: impl FnMut(&mut Searcher, &LoadedPage, Range<usize>) -> Result<()>,
+    ) -> Result<()> {
+        let (pages, batch_jobs) =
+            ((0..bins.layout().pages().len()).collect::<Vec<_>>(), self.scan_jobs.len());
+        for start in (0..jobs.len()).step_by(batch_jobs) {
+            let batch = start..jobs.len().min(start + batch_jobs);
+            self.list_rows(level, &jobs[batch.clone()])?;
+            bins.visit(&pages, |loaded| {
+                self.build(level, &loaded, batch.len())?;
+                take(self, &loaded, batch.clone())
             })?;
             // The first batch has moved the rows.
             level.routing.routes = In::default();
         }
-        Ok(best)
+        Ok(())
     }
 
     fn upload_jobs(&mut self, loaded: &LoadedPage, jobs: &[Job]) -> Result<()> {
         let slot = |slot: usize| self.pool.output_from(slot * self.histogram_bins + loaded.page.bins.start);
-        let scan_jobs = jobs.iter().map(|job| {
-            let sibling = job.sibling.map(|sibling| sibling.target.sums).unwrap_or_default();
-            ScanJob {
-                keep: job.keep_in.map(slot).unwrap_or_default(),
-                parent: job.sibling.map(|sibling| slot(sibling.slot)).unwrap_or_default(),
-                built_gradient: job.built.sums.gradient,
-                built_hessian: job.built.sums.hessian,
-                sibling_gradient: sibling.gradient,
-                sibling_hessian: sibling.hessian,
-                keep_sibling: job.sibling.is_some_and(|sibling| sibling.keep).into(),
-            }
+        let target = |Target { sums: Sums { gradient, hessian }, features, .. }| abi::Target {
+            gradient,
+            hessian,
+            features: bytemuck::cast(features),
+        };
+        let scan_jobs = jobs.iter().map(|job| ScanJob {
+            keep: job.keep_in.map(slot).unwrap_or_default(),
+            parent: job.sibling.map(|sibling| slot(sibling.slot)).unwrap_or_default(),
+            built: target(job.built),
+            sibling: job.sibling.map(|sibling| target(sibling.target)).unwrap_or_default(),
+            keep_sibling: job.sibling.is_some_and(|sibling| sibling.keep).into(),
         });
         self.scan_jobs.upload(&scan_jobs.collect::<Vec<_>>())
     }
@@ -133,49 +181,87 @@ impl Searcher {
         self.job_of_node.upload(&Job::of_each_node(jobs, level.node_count))?;
         self.cursors.clear(jobs.len())?;
         let (rows, jobs) = (self.entries.len() as u32, jobs.len() as u32);
-        let (job_of_node, cursors) = (self.job_of_node.input(), self.cursors.output());
+        let sampled = if level.is_sampled { level.packed } else { In::default() };
+        let (choosing, cursors) =
+            (Choosing { job_of_node: self.job_of_node.input(), sampled }, self.cursors.output());
         self.stream.launch_over_rows(
             rows as usize,
-            RouteArgs { routing: level.routing, job_of_node, counts: cursors, rows, jobs },
+            RouteArgs { routing: level.routing, choosing, counts: cursors, rows, jobs },
         )?;
         self.stream
             .launch([1, 1], PlanListsArgs { cursors, starts: self.starts.output(), jobs: jobs.into() })?;
         let (nodes, entries) = (In(level.routing.nodes.0), self.entries.output());
-        let args = ListRowsArgs { nodes, packed: level.packed, job_of_node, cursors, entries, rows, jobs };
+        let args = ListRowsArgs { nodes, packed: level.packed, choosing, cursors, entries, rows, jobs };
         self.stream.launch([rows.div_ceil(LIST_BLOCK_ROWS) as usize, 1], args)
     }
 
     fn build(&mut self, level: Level, loaded: &LoadedPage, jobs: usize) -> Result<()> {
         let (Level { derivatives, scales, .. }, page) = (level, loaded.page);
         self.built.clear(jobs * page.bins.len())?;
-        let (rows, pairs) = (self.entries.len(), page.groups.len().div_ceil(2));
-        // The kernel divides the listed rows evenly among the spans, however few those rows turn out to be.
-        let spans = self.stream.full_grid().div_ceil(pairs);
-        let spans = spans.clamp(rows.div_ceil(MAX_SPAN_ROWS as usize), rows.div_ceil(MIN_SPAN_ROWS as usize));
-        let args = HistogramArgs {
-            codes: loaded.codes,
-            groups: loaded.groups,
+        let batch = Batch {
             entries: self.entries.input(),
             starts: self.starts.input(),
             derivatives,
             scales,
             histograms: self.built.output(),
             histogram_bins: page.bins.len() as u64,
-            group_count: page.groups.len() as u32,
             jobs: jobs as u32,
+            padding: 0,
         };
+        let (rows, [dense, _], [_, sparse]) =
+            (self.entries.len(), loaded.group_ranges(), loaded.layout.tiles_of(page));
+        for tile in &loaded.layout.tiles()[sparse] {
+            let (words, first_bin) = (
+                In(loaded.codes.0 + (tile.words.start * size_of::<u32>()) as u64),
+                tile.bins.start - page.bins.start,
+            );
+            self.stream.launch_over_rows(
+                rows,
+                SparseHistogramArgs { batch, tile: words, first_bin: first_bin as u64 },
+            )?;
+        }
+        if dense.is_empty() {
+            return Ok(());
+        }
+        // The kernel divides the listed rows evenly among the spans, however few those rows turn out to be.
+        let pairs = dense.len().div_ceil(2);
+        let spans = self.stream.full_grid().div_ceil(pairs);
+        let spans = spans.clamp(rows.div_ceil(MAX_SPAN_ROWS as usize), rows.div_ceil(MIN_SPAN_ROWS as usize));
+        let (groups, _) = loaded.tables_from(dense.start);
+        let args =
+            HistogramArgs { batch, codes: loaded.codes, groups, group_count: dense.len() as u32, padding: 0 };
         self.stream.launch([spans * pairs, 1], args)
     }
 
-    fn scan(&mut self, level: Level, loaded: &LoadedPage, jobs: usize) -> Result<Vec<Candidate>> {
-        let (page, Penalties { l1, l2, min_child_hessian }) = (loaded.page, level.penalties);
+    fn scan(
+        &mut self,
+        loaded: &LoadedPage,
+        jobs: &[Job],
+        penalties: Penalties<f64>,
+    ) -> Result<Vec<Candidate>> {
+        self.upload_jobs(loaded, jobs)?;
+        let (page, jobs, Penalties { l1, l2, min_child_hessian }) = (loaded.page, jobs.len(), penalties);
+        let (histogram_bins, [_, sparse]) = (page.bins.len() as u64, loaded.group_ranges());
+        if !sparse.is_empty() {
+            let ((groups, lanes), lane_count) = (loaded.tables_from(sparse.start), sparse.len() * LANES);
+            let args = AddAbsentRowsArgs {
+                histograms: self.built.output(),
+                groups,
+                lanes,
+                jobs: self.scan_jobs.input(),
+                histogram_bins,
+                lane_count: lane_count as u64,
+            };
+            self.stream.launch([lane_count.div_ceil(BLOCK as usize), jobs], args)?;
+        }
+        let (groups, lanes) = loaded.tables_from(page.groups.start);
         let args = ScanArgs {
             histograms: self.built.input(),
-            groups: loaded.groups,
-            lane_features: loaded.lane_features,
+            groups,
+            lanes,
             jobs: self.scan_jobs.input(),
             candidates: self.candidates.output(),
-            histogram_bins: page.bins.len() as u64,
+            histogram_bins,
             l1,
             l2,
             min_child_hessian,

@@ -17,3 +17,24 @@ pub trait Collective: Send + Sync {
     /// Fails once the team has failed or was aborted. It costs nothing, so long steps can poll it.
     fn check(&self) -> Result<()>;
 }
+
+/// The team of one.
+pub struct Solo;
+
+impl Collective for Solo {
+    fn rank(&self) -> usize {
+        0
+    }
+
+    fn size(&self) -> usize {
+        1
+    }
+
+    fn exchange(&self, outgoing: &[&[u8]]) -> Result<Vec<Vec<u8>>> {
+        Ok(outgoing.iter().map(|message| message.to_vec()).collect())
+    }
+
+    fn check(&self) -> Result<()> {
+        Ok(())
+    }
+}

@@ -2,10 +2,16 @@
 
 use std::cmp::Reverse;
 
+use serde::{Deserialize, Serialize};
+
 use crate::sketch::{Cell, value_of};
 
+/// A code has at most 16 bits.
+pub const MAX_BINS: usize = 1 << 16;
+
 /// Code 0 is for missing values. Any other value's code is the number of thresholds at or below it.
-#[derive(Clone, Debug, Default, PartialEq)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(transparent)]
 pub struct Cuts {
     thresholds: Vec<f64>,
 }
@@ -26,6 +32,29 @@ impl Cuts {
         let mut starts: Vec<usize> = bin_starts(cells, capacity).collect();
         use_spare_bins(&mut starts, cells, max_bin - 1);
         Cuts { thresholds: starts.into_iter().map(threshold).collect() }
+    }
+
+    /// Takes the values at which one bin ends and the next starts.
+    pub(crate) fn from_boundaries(boundaries: &[f64]) -> Cuts {
+        Cuts { thresholds: [&[f64::NEG_INFINITY], boundaries].concat() }
+    }
+
+    /// A bin for each whole number from 0 to `highest`.
+    pub(crate) fn between_codes(highest: u32) -> Cuts {
+        let boundary = |below: u32| threshold_between(below.into(), (below + 1).into());
+        Cuts::from_boundaries(&(0..highest).map(boundary).collect::<Vec<_>>())
+    }
+
+    pub(crate) fn is_valid(&self) -> bool {
+        self.bins() <= MAX_BINS
+            && self.thresholds.first().is_none_or(|&first| first == f64::NEG_INFINITY)
+            && self.thresholds.is_sorted_by(|one, other| one < other)
+    }
+
+    /// The highest code below `threshold`. None unless that is one of these thresholds.
+    pub fn bin_below(&self, threshold: f64) -> Option<u32> {
+        let bin = self.thresholds.partition_point(|&lower| lower < threshold);
+        (self.thresholds.get(bin) == Some(&threshold)).then_some(bin as u32)
     }
 
     /// Ascending, from minus infinity. `thresholds[code]` is the lowest value with a greater code.

@@ -25,6 +25,15 @@ pub enum Error {
     OutOfMemory(#[from] OutOfMemory),
 }
 
+impl Error {
+    pub fn garbled() -> Error {
+        Error::Peer(
+            "a worker sent a message that cannot be read; give all workers one version of Emberwood"
+                .to_owned(),
+        )
+    }
+}
+
 impl From<FormatError> for Error {
     fn from(error: FormatError) -> Self {
         Error::Model(error.to_string())

@@ -1,29 +1,44 @@
-//! Arrow ingest, the sketch, cuts, the layout of bins and the memory budget.
+//! Arrow ingest, the sketch, cuts, the layout of bins, saved data sets and the memory budget.
 
 mod arrow;
+mod binning;
 mod collective;
 pub mod counters;
 mod cuts;
+mod dataset;
 mod error;
+mod hashing;
 mod ingest;
 mod layout;
 mod memory;
 mod pages;
+mod quantised;
 mod raw;
 pub mod sketch;
 mod slots;
+mod sparse_tiles;
 mod spill;
 mod targets;
+mod team;
+mod training_data;
+mod vector;
 
 pub use arrow::{Decoder, ENCODING_KEY, FeatureSource};
-pub use collective::Collective;
+pub use binning::{Binning, CODE_BLOCK, Coding, Column};
+pub use collective::{Collective, Solo};
 pub use cuts::Cuts;
+pub use dataset::{DatasetReader, DatasetWriter, Manifest, Part};
 pub use error::{Error, OutOfMemory, Phase, Result};
-pub use ingest::{Columns, Ingest, MAX_FEATURES, MAX_ROWS, TrainingData};
-pub use layout::{BinLayout, CodePosition, Group, LANES, Page, TILE_WORDS, Tile};
+pub use hashing::{RowHash, mix, row_keys};
+pub use ingest::{Columns, Ingest, MAX_FEATURES, MAX_ROWS};
+pub use layout::{BinLayout, ColumnShape, Group, LANES, Page, TILE_WORDS, Tile};
 pub use memory::{Budget, Buffer, HUGE_PAGE_BYTES, Lease};
 pub use pages::PageStore;
+pub use quantised::Quantised;
 pub use raw::{CHUNK_ROWS, Encoding, Piece, RawChunk, RawTable, Slab};
 pub use slots::{Held, Slots, Turn};
 pub use spill::Scratch;
 pub use targets::{MAX_CLASSES, Targets, Task};
+pub use team::Team;
+pub use training_data::{CutSource, Sharding, TrainingData};
+pub use vector::Instructions;

@@ -147,11 +147,13 @@ fn read(file: &SpillFile, page: Extent, buffer: &mut [u32]) -> Result<()> {
 #[cfg(test)]
 mod tests {
     use super::*;
+    use crate::layout::ColumnShape;
 
     #[test]
     fn every_store_gives_its_pages_back_even_after_a_failed_visit() {
         // Five pages, each of more than one read and not of whole blocks.
-        let (layout, budget) = (BinLayout::new(&[256; 40], 70_000, 1, 0), Budget::host(u64::MAX));
+        let column = ColumnShape { feature: 0, bins: 256, absent_code: 0, entries: None };
+        let (layout, budget) = (BinLayout::new(&[column; 40], 70_000, 1, 0), Budget::host(u64::MAX));
         let word = |page: usize, index: usize| (page << 24 | index) as u32;
         let on_disk = |slots, encrypt| {
             PageStore::on_disk(&layout, slots, &Scratch { encrypt, ..Scratch::default() }, &budget)

@@ -1,131 +1,170 @@
-//! A fit, from its first batch to its model.
+//! A fit, from its first batch to its first round.
 
-use std::time::Instant;
+use std::sync::Arc;
 
 use arrow_array::RecordBatch;
-use emberwood_cpu::{CpuDevice, Instructions};
+use emberwood_cpu::CpuDevice;
 use emberwood_cuda::CudaDevice;
-use emberwood_data::{Budget, Columns, Ingest, Result, Task, counters};
-use emberwood_model::Model;
-use emberwood_train::{Booster, Device, Params, Plan, Setup};
+use emberwood_data::{
+    Budget, Collective, Columns, DatasetReader, Error, Ingest, Instructions, Manifest, Result, Task, Team,
+    TrainingData,
+};
+use emberwood_train::{Booster, Context, Device, DeviceChoice, Devices, Params, Resume, Setup};
 use rayon::ThreadPool;
 
+use crate::dataset::DatasetWriter;
 use crate::gpu::try_gpu;
 use crate::placement::{Placement, thread_pool};
+use crate::training::Training;
 
-/// A fit that is taking in its rows.
+/// One worker of a fit, while it takes in its rows.
 pub struct Fit {
+    worker: Worker,
+    threads: ThreadPool,
+    intake: Intake,
+}
+
+struct Worker {
     params: Params,
     placement: Placement,
     budget: Budget,
-    threads: ThreadPool,
-    ingest: Ingest,
+}
+
+enum Intake {
+    Batches(Ingest),
+    Parts(DatasetReader),
 }
 
 impl Fit {
     pub fn new(params: Params, task: Task, columns: Columns, placement: Placement) -> Result<Fit> {
+        Fit::start(params, task, placement, |Worker { params, placement, budget }| {
+            Intake::Batches(Ingest::new(task, columns, params.missing, budget.clone(), &placement.scratch))
+        })
+    }
+
+    /// A fit that takes the parts of a saved data set, in place of batches.
+    pub fn from_dataset(
+        params: Params,
+        task: Task,
+        manifest: Arc<Manifest>,
+        placement: Placement,
+    ) -> Result<Fit> {
+        if task != manifest.task() {
+            let saver = if task == Task::Regression { "classifier" } else { "regressor" };
+            return Err(Error::Parameter(format!(
+                "the data set has a {saver}'s labels; use a {saver}, or save it again"
+            )));
+        }
+        Fit::start(params.for_dataset(&manifest)?, task, placement, |worker| {
+            Intake::Parts(DatasetReader::new(manifest, worker.budget.clone(), &worker.placement.scratch))
+        })
+    }
+
+    fn start(
+        params: Params,
+        task: Task,
+        placement: Placement,
+        intake: impl FnOnce(&Worker) -> Intake,
+    ) -> Result<Fit> {
         Setup::check_task(&params, task)?;
-        let budget = placement.host_budget(&params);
-        let ingest = Ingest::new(task, columns, params.missing, budget.clone(), placement.scratch.clone());
-        Ok(Fit { threads: thread_pool(placement.threads(&params))?, params, placement, budget, ingest })
+        let threads = thread_pool(placement.threads(&params))?;
+        let worker = Worker { budget: placement.host_budget(&params), params, placement };
+        Ok(Fit { intake: intake(&worker), worker, threads })
     }
 
     /// Copies a batch, so its buffers can be reused.
     pub fn push(&mut self, batch: &RecordBatch) -> Result<()> {
-        self.threads.install(|| self.ingest.push(batch))
+        let Intake::Batches(ingest) = &mut self.intake else { return Err(mixed_input()) };
+        self.threads.install(|| ingest.push(batch))
+    }
+
+    /// Copies the part at `index` in the manifest. Each part must go to one worker.
+    pub fn push_part(&mut self, index: usize, bytes: &[u8]) -> Result<()> {
+        let Intake::Parts(reader) = &mut self.intake else { return Err(mixed_input()) };
+        self.threads.install(|| reader.push(index, bytes))
     }
 
     /// The host memory that the fit holds now.
     pub fn host_bytes(&self) -> u64 {
-        self.budget.used()
+        self.worker.budget.used()
     }
 
     /// Picks the device, sketches and bins the rows, and reserves what the rounds need.
     pub fn prepare(self) -> Result<Training> {
-        let Fit { params, placement, budget, threads, ingest } = self;
-        let mut data = ingest.finish()?;
-        let (rows, features, thread_count) =
-            (data.raw.rows(), data.features.count(), threads.current_num_threads());
-        let mut start = |device: &(dyn Device + Sync)| {
-            threads.install(|| Booster::new(device, &mut data, &params, &budget, &placement.scratch))
-        };
-        let (booster, gpu) = match try_gpu(&params, &placement, &budget, |device| {
-            Ok((start(&device)?, Some(device)))
-        })? {
-            Some(on_gpu) => on_gpu,
-            None => {
-                (start(&CpuDevice { budget: budget.clone(), instructions: Instructions::detect() })?, None)
-            }
-        };
-        let training = Training { booster, gpu, budget, threads };
-        log::info!(
-            "training on {}: {rows} rows, {features} features, {thread_count} threads",
-            training.device_name()
-        );
-        log::info!("{}", training.plan());
-        if data.raw.disk_bytes() > 0 {
-            let mebibytes = data.raw.disk_bytes().div_ceil(1 << 20);
-            log::info!(
-                "{mebibytes} MiB of raw values waited on disk; a larger memoryBudget would avoid that"
-            );
-        }
-        let allowance = training.budget.target();
-        if training.host_bytes() > allowance {
-            log::warn!(
-                "the fit needs {} bytes, more than the {allowance} that Spark's settings leave outside the heap; \
-                 raise spark.executor.memoryOverhead or spark.memory.offHeap.size",
-                training.host_bytes()
-            );
-        }
+        self.prepare_in(Team::solo(), None)
+    }
+
+    /// The same, with the other workers of a team, which must all pass the same `resume`.
+    /// If a step fails here or later, the caller must abort the team, so that the others do not wait.
+    pub fn prepare_with(self, team: Arc<dyn Collective>, resume: Option<Resume>) -> Result<Training> {
+        self.prepare_in(Team::new(team), resume)
+    }
+
+    fn prepare_in(self, team: Team, resume: Option<Resume>) -> Result<Training> {
+        let Fit { worker, threads, intake } = self;
+        let (booster, gpu) = threads.install(|| {
+            let data = intake.finish(&team)?;
+            worker.on_devices(&team, |devices, context| Booster::new(devices, data, context, resume.as_ref()))
+        })?;
+        let training = Training { booster, gpu, budget: worker.budget, threads };
+        training.log_start(&team);
         Ok(training)
     }
+
+    /// Sketches the rows with the other workers, to save them as bin codes rather than to train.
+    pub fn into_dataset(self, team: Arc<dyn Collective>) -> Result<DatasetWriter> {
+        let (Fit { worker, threads, intake }, team) = (self, Team::new(team));
+        let Intake::Batches(mut ingest) = intake else { return Err(mixed_input()) };
+        let writer = threads.install(|| {
+            let (labels, mut data) = (ingest.exact_labels()?, ingest.finish(&team)?);
+            let ((binning, _), _) =
+                worker.on_devices(&team, |devices, context| devices.find_binning(&mut data, context))?;
+            let frozen = (worker.params.max_bin, worker.params.missing);
+            emberwood_data::DatasetWriter::new(
+                data,
+                binning,
+                labels,
+                team.clone(),
+                worker.budget.clone(),
+                frozen,
+            )
+        })?;
+        Ok(DatasetWriter { writer, threads })
+    }
 }
 
-/// A fit that is boosting. The caller drives it, so it can report progress or stop between rounds.
-pub struct Training {
-    booster: Booster,
-    gpu: Option<CudaDevice>,
-    budget: Budget,
-    threads: ThreadPool,
+fn mixed_input() -> Error {
+    Error::Data(
+        "a fit takes either batches or the parts of a saved data set, and only batches can be saved"
+            .to_owned(),
+    )
 }
 
-impl Training {
-    pub fn boost_round(&mut self) -> Result<()> {
-        let start = Instant::now();
-        self.threads.install(|| self.booster.boost_round())?;
-        counters::count_round(start.elapsed());
-        Ok(())
+impl Intake {
+    fn finish(self, team: &Team) -> Result<TrainingData> {
+        match self {
+            Intake::Batches(ingest) => ingest.finish(team),
+            Intake::Parts(reader) => reader.finish(team),
+        }
     }
+}
 
-    pub fn is_done(&self) -> bool {
-        self.booster.is_done()
-    }
-
-    /// `cpu`, or the GPU's number and name.
-    pub fn device_name(&self) -> &str {
-        self.gpu.as_ref().map_or("cpu", CudaDevice::name)
-    }
-
-    pub fn plan(&self) -> &Plan {
-        self.booster.plan()
-    }
-
-    /// The host memory that the fit holds now.
-    pub fn host_bytes(&self) -> u64 {
-        self.budget.used()
-    }
-
-    /// The most host memory that the fit has held at one time.
-    pub fn peak_host_bytes(&self) -> u64 {
-        self.budget.peak()
-    }
-
-    /// The same for GPU memory, without the context.
-    pub fn peak_device_bytes(&self) -> u64 {
-        self.gpu.as_ref().map_or(0, CudaDevice::peak_bytes)
-    }
-
-    pub fn into_model(self) -> Model {
-        self.booster.into_model()
+impl Worker {
+    /// Does `work` with the devices that the parameters allow. Also returns the GPU, if that did the work.
+    fn on_devices<T>(
+        &self,
+        team: &Team,
+        work: impl FnOnce(&mut Devices, Context) -> Result<T>,
+    ) -> Result<(T, Option<CudaDevice>)> {
+        let Worker { params, placement, budget } = self;
+        let gpu = try_gpu(params, placement, budget, Ok)?;
+        let cpu: &dyn Device = &CpuDevice { budget: budget.clone(), instructions: Instructions::detect() };
+        let mut devices = match &gpu {
+            Some(gpu) => Devices::new(gpu, (params.device == DeviceChoice::Auto).then_some(cpu)),
+            None => Devices::new(cpu, None),
+        };
+        let done = work(&mut devices, Context { params, team, budget, scratch: &placement.scratch })?;
+        let is_first = devices.is_first();
+        Ok((done, gpu.filter(|_| is_first)))
     }
 }

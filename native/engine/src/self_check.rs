@@ -3,18 +3,20 @@
 use std::sync::Arc;
 
 use arrow_array::{ArrayRef, Float64Array, RecordBatch};
-use emberwood_cpu::{CpuDevice, Instructions};
+use emberwood_cpu::CpuDevice;
 use emberwood_cuda::{CudaDevice, CudaForest, Gpu};
-use emberwood_data::{Budget, Columns, Error, FeatureSource, Ingest, Phase, Result, Scratch, Task};
+use emberwood_data::{
+    Budget, Columns, Error, FeatureSource, Ingest, Instructions, Phase, Result, Scratch, Task, Team,
+};
 use emberwood_model::{Forest, Model};
-use emberwood_train::{Booster, Device, Params};
+use emberwood_train::{Booster, Context, Device, Devices, Params};
 
 use crate::placement::thread_pool;
 
 const ROWS: usize = 600;
 const FEATURES: [usize; 3] = [0, 1, 2];
 
-/// One round on three classes, with missing values, runs every kernel and both exp and log.
+/// One round on three classes, with missing values, runs every kernel for dense data, and both exp and log.
 pub(crate) fn run(gpu: &Arc<Gpu>) -> Result<()> {
     let (batch, budget) = (sample(), Budget::host(u64::MAX));
     let cpu = CpuDevice { budget: budget.clone(), instructions: Instructions::detect() };
@@ -43,12 +45,14 @@ pub(crate) fn run(gpu: &Arc<Gpu>) -> Result<()> {
 }
 
 fn train(device: &dyn Device, batch: &RecordBatch, budget: &Budget) -> Result<Model> {
-    let columns =
-        Columns { features: FEATURES.to_vec(), label: FEATURES.len(), weight: None, slot_names: Vec::new() };
-    let mut ingest = Ingest::new(Task::Classification, columns, None, budget.clone(), Scratch::default());
+    let columns = Columns { features: FEATURES.to_vec(), label: FEATURES.len(), ..Columns::default() };
+    let params =
+        Params::parse([("maxDepth", "3"), ("maxBin", "32"), ("regAlpha", "0.1"), ("subsample", "0.9")])?;
+    let context = Context { params: &params, team: &Team::solo(), budget, scratch: &Scratch::default() };
+    let mut ingest = Ingest::new(Task::Classification, columns, None, budget.clone(), context.scratch);
     ingest.push(batch)?;
-    let params = Params::parse([("maxDepth", "3"), ("maxBin", "32"), ("regAlpha", "0.1")])?;
-    let mut booster = Booster::new(device, &mut ingest.finish()?, &params, budget, &Scratch::default())?;
+    let mut booster =
+        Booster::new(&mut Devices::new(device, None), ingest.finish(context.team)?, context, None)?;
     booster.boost_round()?;
     Ok(booster.into_model())
 }

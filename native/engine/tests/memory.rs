@@ -3,7 +3,7 @@
 mod support;
 
 use arrow_array::{Float32Array, RecordBatch};
-use emberwood::{Error, Fit, Placement, Residence, Scratch, TableSize, Task::*, Training};
+use emberwood::{Error, Fit, Placement, Plan, Residence, Scratch, TableSize, Task::*, Training};
 use support::*;
 
 const MIB: u64 = 1 << 20;
@@ -37,7 +37,7 @@ fn every_residence_gives_one_model_within_its_budget_and_its_plan() {
         let plan = training.plan().clone();
         assert_eq!(plan.choices.residence, residence, "{budgets}: {plan}");
         assert_eq!(sim.live_bytes() as u64, plan.footprint.gpu.total(), "{budgets}: {plan}");
-        let cuts = 192 * 256 * 8;
+        let cuts = 192 * (256 * 8 + 56);
         assert!(
             training.host_bytes().abs_diff(plan.footprint.host.total() + cuts) < 1000,
             "{budgets}: {plan}"
@@ -138,7 +138,14 @@ fn an_estimate_is_the_plan_that_a_fit_makes() {
     for device in ["device=cpu", "device=cuda"] {
         let estimate =
             emberwood::estimate(&params(&format!("{SETTINGS} {device}")), table, &placement()).unwrap();
-        assert_eq!(estimate.to_string(), prepared(device, &batch).unwrap().plan().to_string());
+        let plan = prepared(device, &batch).unwrap().plan().clone();
+        let rounds = |plan: &Plan| plan.to_string().split_once("at the peak").unwrap().0.to_owned();
+        assert_eq!(rounds(&estimate), rounds(&plan));
+        // The peak also depends on the size of the batches, which an estimate cannot know.
+        assert!(
+            estimate.peak_host_bytes().abs_diff(plan.peak_host_bytes()) < plan.peak_host_bytes() / 5,
+            "{estimate}\n{plan}"
+        );
     }
 }
 

@@ -61,13 +61,13 @@ fn boost(training: &mut Training) {
 fn the_peak_is_the_plan_and_the_rounds_add_nothing() {
     for (settings, rows, features, residence) in [
         // Raw values make the peak, then kept histograms, and then the budget.
-        ("numRounds=2", 600_000, 80, Residence::Resident),
+        ("numRounds=2", 700_000, 80, Residence::Resident),
         ("numRounds=2 maxDepth=8", 8000, 2000, Residence::Resident),
         ("numRounds=1 maxDepth=3 memoryBudget=240m", 4_000_000, 32, Residence::Disk),
     ] {
         let (mut training, before_rounds) = with_rise(|| prepared(settings, rows, features));
         let ((), in_rounds) = with_rise(|| boost(&mut training));
-        let planned = training.peak_host_bytes();
+        let planned = training.plan().peak_host_bytes();
         assert_eq!(training.plan().choices.residence, residence);
         assert_near(before_rounds, planned, settings);
         assert!(in_rounds < planned / 50, "{settings}: the rounds took {in_rounds} more bytes");

@@ -4,6 +4,7 @@
 //! records its steps, which [`cuda_source`] prints as device functions. Only correctly rounded
 //! operations are on offer and none is fused, so both devices get the same bits.
 
+mod draw;
 mod elementary;
 mod gain;
 mod loss;
@@ -12,6 +13,7 @@ mod printer;
 mod quantise;
 mod symbol;
 
+pub use draw::draw;
 pub use elementary::{exp, log};
 pub use gain::{Penalties, leaf_weight, node_score, split_score};
 pub use loss::{Loss, softmax_normaliser};

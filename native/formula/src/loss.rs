@@ -1,4 +1,4 @@
-//! First and second derivatives of each pointwise loss.
+//! Each pointwise loss, and its first and second derivatives.
 
 use crate::elementary::{exp, log};
 use crate::number::{Real, Single};
@@ -38,6 +38,17 @@ impl Loss {
             }
         };
         [gradient * weight, hessian * weight]
+    }
+
+    /// One row's loss, given its score for each of `outputs`. Squared error is not halved.
+    pub fn value(self, label: f32, score: impl Fn(usize) -> f32, outputs: usize) -> f64 {
+        match self {
+            Loss::Squared => f64::from(score(0) - label).powi(2),
+            Loss::Logistic => (softmax_normaliser(0.0, score(0)) - label * score(0)).into(),
+            Loss::Softmax => {
+                ((1..outputs).map(&score).fold(score(0), softmax_normaliser) - score(label as usize)).into()
+            }
+        }
     }
 }
 

@@ -2,7 +2,7 @@
 
 use crate::symbol::{Symbol, take_statements};
 use crate::{
-    Loss, MAX_PACKED_GRADIENT, MAX_PACKED_HESSIAN, Penalties, quantise, softmax_normaliser, split_score,
+    Loss, MAX_PACKED_GRADIENT, MAX_PACKED_HESSIAN, Penalties, draw, quantise, softmax_normaliser, split_score,
 };
 
 /// Device functions for the formulas that kernels use. They need the kernels' prelude for their types.
@@ -11,6 +11,10 @@ pub fn cuda_source() -> String {
         format!("constexpr f32 MAX_PACKED_GRADIENT = {MAX_PACKED_GRADIENT:e}f;\n"),
         format!("constexpr f32 MAX_PACKED_HESSIAN = {MAX_PACKED_HESSIAN:e}f;\n"),
         derivatives(),
+        function("u32 draw(u32 key, u32 salt)", || {
+            let [key, salt] = ["key", "salt"].map(Symbol::<u32>::define);
+            draw(key, salt).to_string()
+        }),
         function("f32 softmax_normaliser(f32 so_far, f32 score)", || {
             let [so_far, score] = ["so_far", "score"].map(Symbol::<f32>::define);
             softmax_normaliser(so_far, score).to_string()

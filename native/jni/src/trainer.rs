@@ -58,6 +58,7 @@ pub fn trainer_open<'local>(
             label: label as usize,
             weight: usize::try_from(weight).ok(),
             slot_names: read_strings(env, &slot_names)?,
+            quantised: None,
         };
         let fit = Fit::new(params, task, columns, placement).map_err(Failure::on(&worker))?;
         Ok(handles::open(Trainer { worker, schema, fit: Mutex::new(Some(fit)), training: Mutex::new(None) }))

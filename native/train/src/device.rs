@@ -8,11 +8,14 @@ use std::ops::{Add, AddAssign, Sub};
 
 use bytemuck::{Pod, Zeroable};
 use emberwood_data::sketch::{KeyCounter, SketchInput};
-use emberwood_data::{Cuts, RawTable, Result, Scratch};
+use emberwood_data::{Binning, RawTable, Result, Scratch};
 use emberwood_formula::{Loss, Penalties};
+use serde::{Deserialize, Serialize};
 
+use crate::histogram::Bin;
 use crate::plan::{Choices, Room, Shape, Sizing};
-use crate::route::PackedRoute;
+use crate::route::Routes;
+use crate::sampling::{Draw, FeatureFilter};
 use crate::scales::{ExponentCounts, Scales};
 
 pub trait Device {
@@ -24,21 +27,37 @@ pub trait Device {
     fn sizing(&self) -> &dyn Sizing;
 
     /// Bins the rows and reserves all the memory that the rounds will use. The CPU, which nothing can take
-    /// over from, releases `raw` as soon as it is binned.
+    /// over from, releases `raw` as it is binned.
     fn load(&self, raw: &mut RawTable, input: RowsInput) -> Result<Box<dyn Rows>>;
 }
 
 #[derive(Clone, Copy)]
 pub struct RowsInput<'a> {
-    pub cuts: &'a [Cuts],
+    pub binning: &'a Binning,
     pub shape: &'a Shape,
     pub choices: &'a Choices,
+    pub state: RowState<'a>,
+    pub scratch: &'a Scratch,
+}
+
+/// What the rows start with, besides their features.
+#[derive(Clone, Copy)]
+pub struct RowState<'a> {
     pub labels: &'a [f32],
     pub weights: Option<&'a [f32]>,
+    /// None unless rows are sampled.
+    pub keys: Option<&'a [u32]>,
     pub loss: Loss,
     /// Every row's first score, for each output.
     pub initial_scores: &'a [f32],
-    pub scratch: &'a Scratch,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub enum RowValue {
+    Label,
+    Weight,
+    /// For one output.
+    Score(usize),
 }
 
 /// The most that growing one tree can ask of a device.
@@ -56,29 +75,39 @@ pub trait Rows: Send {
     /// Fixes each row's softmax normaliser, so that a round's trees all see the same scores.
     fn normalise(&mut self) -> Result<()>;
 
-    /// Computes each row's gradient and hessian for `output`.
-    fn gradients(&mut self, output: usize) -> Result<ExponentCounts>;
+    /// Computes each row's gradient and hessian for `output`. Both are zero if `sample` leaves its key out.
+    fn gradients(&mut self, output: usize, sample: Draw) -> Result<ExponentCounts>;
 
     /// Rounds the derivatives to whole steps, puts every row in the root and returns their sum.
     fn quantise(&mut self, scales: &Scales) -> Result<Sums>;
 
-    /// Moves each row along its node's route, then finds the best split of each job's node and sibling.
-    fn find_splits(
-        &mut self,
-        routes: &[PackedRoute],
-        jobs: &[Job],
-        penalties: Penalties<f64>,
-    ) -> Result<Vec<Found>>;
+    fn return_to_root(&mut self) -> Result<()>;
 
-    /// Moves each row along its node's route, then sums the derivatives in each of `nodes` in fine steps.
-    fn leaf_sums(&mut self, routes: &[PackedRoute], nodes: usize) -> Result<Vec<Sums>>;
+    /// Moves each row along its node's route.
+    fn route(&mut self, routes: &Routes) -> Result<()>;
+
+    /// Routes the rows, then finds the best split of each job's node and sibling.
+    fn find_splits(&mut self, routes: &Routes, jobs: &[Job], penalties: Penalties<f64>)
+    -> Result<Vec<Found>>;
+
+    /// Routes the rows, then writes the histogram of each job's built node in turn. It keeps none, and the
+    /// sparse columns lack their rows without an entry.
+    fn histograms(&mut self, routes: &Routes, jobs: &[Job], histograms: &mut [Bin]) -> Result<()>;
+
+    /// Routes the rows, then sums the derivatives in each node in fine steps.
+    fn leaf_sums(&mut self, routes: &Routes) -> Result<Vec<Sums>>;
 
     /// Adds the value of each row's node to its score for `output`.
     fn add_leaves(&mut self, output: usize, values: &[f32]) -> Result<()>;
+
+    /// Lets the host move the rows, when the workers share features.
+    fn edit_nodes(&mut self, edit: &mut dyn FnMut(&mut [u32]) -> Result<()>) -> Result<()>;
+
+    fn read(&mut self, value: RowValue, first_row: usize, values: &mut [f32]) -> Result<()>;
 }
 
 /// Sums of gradients and hessians, in whole steps.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Pod, Zeroable)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Pod, Zeroable, Serialize, Deserialize)]
 #[repr(C)]
 pub struct Sums {
     pub gradient: i64,
@@ -86,6 +115,7 @@ pub struct Sums {
 }
 
 impl Sums {
+    #[inline(always)]
     pub fn to_f64(self) -> [f64; 2] {
         [self.gradient as f64, self.hessian as f64]
     }
@@ -141,6 +171,8 @@ impl Job {
 pub struct Target {
     pub node: u32,
     pub sums: Sums,
+    /// The features that it may split on.
+    pub features: FeatureFilter,
 }
 
 #[derive(Clone, Copy, Debug)]
@@ -154,7 +186,7 @@ pub struct Sibling {
 
 /// The candidate with the highest positive score. Ties go to the lowest feature, then to the lowest
 /// bin, then to the one that sends missing values left.
-#[derive(Clone, Copy, Debug, PartialEq)]
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Split {
     pub score: f64,
     pub feature: u32,
@@ -171,6 +203,7 @@ pub type Found = [Option<Split>; 2];
 
 impl Split {
     /// Greater is better. Positive doubles sort as their bits.
+    #[inline(always)]
     pub fn rank(&self) -> impl Ord + use<> {
         (self.score.to_bits(), Reverse(self.feature), Reverse(self.bin), self.missing_goes_left)
     }

@@ -1,13 +1,14 @@
 //! Grows one tree, a level at a time.
 
-use emberwood_data::{BinLayout, Cuts, Result};
+use emberwood_data::Result;
 use emberwood_formula::{Penalties, leaf_weight, node_score};
 use emberwood_model::{Branch, Node, Tree};
 
-use crate::device::{Found, Job, Rows, Sibling, Split, Sums, Target, TreeBounds};
+use crate::device::{Job, Sibling, Split, Sums, Target, TreeBounds};
 use crate::params::Params;
-use crate::route::{PackedRoute, Route};
+use crate::sampling::{FeatureSampler, NodePath};
 use crate::scales::Scales;
+use crate::sharing::{Chosen, Growth, SharedRows};
 
 /// A tree stops growing here, whatever its depth.
 const MAX_LEAVES: usize = 1 << 17;
@@ -31,11 +32,10 @@ impl TreeBounds {
 
 pub(crate) struct Grower<'a> {
     pub params: &'a Params,
-    pub cuts: &'a [Cuts],
-    pub layout: &'a BinLayout,
-    /// How many histograms the device can keep.
-    pub slots: usize,
+    /// The rows of all workers.
+    pub total_rows: u64,
     pub scales: Scales,
+    pub sampler: FeatureSampler<'a>,
 }
 
 /// A node that is about to be searched for a split, and where its histogram will be kept.
@@ -95,7 +95,7 @@ impl Scheduler {
     }
 
     /// Pairs each searched node with its split, in node order, and frees the slots that are done with.
-    fn finish_level(&mut self, found: Vec<Found>) -> Vec<(Open, Option<Split>)> {
+    fn finish_level(&mut self, found: Vec<[Chosen; 2]>) -> Vec<(Open, Chosen)> {
         let mut level = Vec::new();
         for (job, [built, derived]) in self.jobs.drain(..).zip(found) {
             level.push((Open { target: job.built, slot: job.keep_in }, built));
@@ -110,24 +110,29 @@ impl Scheduler {
 }
 
 impl Grower<'_> {
-    pub fn grow(&self, rows: &mut dyn Rows, output: u32) -> Result<Tree> {
+    pub fn grow(&self, rows: &mut SharedRows, output: u32) -> Result<Tree> {
         let (penalties, max_depth) = (self.scales.penalties(self.params), self.params.max_depth);
-        let root = Target { node: 0, sums: rows.quantise(&self.scales)? };
+        let mut paths = vec![NodePath::default()];
+        let root = Target {
+            node: 0,
+            sums: rows.quantise(&self.scales)?,
+            features: self.sampler.level(0).node(paths[0]),
+        };
         let mut scheduler = Scheduler {
-            free_slots: (0..self.slots).rev().collect(),
+            free_slots: (0..rows.slots()).rev().collect(),
             min_hessian_to_split: 2.0 * penalties.min_child_hessian,
-            min_hessian_to_keep: root.sums.hessian as f64 / self.layout.rows() as f64
-                * MIN_ROWS_TO_KEEP as f64,
+            min_hessian_to_keep: root.sums.hessian as f64 / self.total_rows as f64 * MIN_ROWS_TO_KEEP as f64,
             jobs: Vec::new(),
         };
         scheduler.build(root, None, max_depth > 1);
 
         let mut branches: Vec<Option<Branch>> = vec![None];
-        let mut routes = vec![PackedRoute::stay(0)];
+        let mut growth = Growth { nodes: 1, branches: Vec::new() };
         let mut child_depth = 1;
         while !scheduler.jobs.is_empty() {
-            let found = rows.find_splits(&routes, &scheduler.jobs, penalties)?;
-            routes = (0..branches.len() as u32).map(PackedRoute::stay).collect();
+            let found = rows.find_splits(&growth, &scheduler.jobs, penalties)?;
+            let sampler = self.sampler.level(child_depth);
+            growth.branches.clear();
             for (Open { target: parent, slot }, split) in scheduler.finish_level(found) {
                 let left = branches.len() as u32;
                 let has_room = branches.len() < 2 * MAX_LEAVES - 1;
@@ -138,28 +143,27 @@ impl Grower<'_> {
                     scheduler.free_slots.extend(slot);
                     continue;
                 };
-                let (feature, missing_goes_left) = (branch.feature as usize, branch.missing_goes_left);
-                routes[parent.node as usize] =
-                    PackedRoute::new(Route { feature, bin: split.bin, missing_goes_left, left }, self.layout);
+                growth.branches.push((parent.node, branch));
                 branches[parent.node as usize] = Some(branch);
                 branches.extend([None, None]);
+                paths.extend(paths[parent.node as usize].children());
                 if child_depth < max_depth {
-                    let children = [
-                        Target { node: left, sums: split.left },
-                        Target { node: left + 1, sums: parent.sums - split.left },
-                    ];
+                    let children =
+                        [(left, split.left), (left + 1, parent.sums - split.left)].map(|(node, sums)| {
+                            Target { node, sums, features: sampler.node(paths[node as usize]) }
+                        });
                     scheduler.search_children(children, slot, child_depth + 1 < max_depth);
                 }
             }
-            child_depth += 1;
+            (growth.nodes, child_depth) = (branches.len(), child_depth + 1);
         }
-        let sums = rows.leaf_sums(&routes, branches.len())?;
+        let sums = rows.leaf_sums(&growth)?;
         Ok(Tree { output, nodes: self.nodes(branches, sums) })
     }
 
     fn accept(
         &self,
-        split: Split,
+        (split, threshold): (Split, f64),
         total: Sums,
         penalties: Penalties<f64>,
         left: u32,
@@ -167,7 +171,7 @@ impl Grower<'_> {
         let unsplit = node_score(total.to_f64(), penalties);
         let branch = Branch {
             feature: split.feature,
-            threshold: self.cuts[split.feature as usize].thresholds()[split.bin as usize],
+            threshold,
             // With no missing rows to learn from, follow the majority.
             missing_goes_left: if split.saw_missing {
                 split.missing_goes_left

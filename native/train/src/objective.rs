@@ -1,8 +1,8 @@
 //! Picks the objective for the labels, and the margins that boosting starts from.
 
-use emberwood_data::{Error, Result, Targets, Task};
+use emberwood_data::{Error, Result, Targets, Task, Team, TrainingData};
 use emberwood_formula::{Loss, log};
-use emberwood_model::{Classes, Features, Header, Objective};
+use emberwood_model::{Classes, Header, Objective};
 
 use crate::params::Params;
 use crate::scales::{bits_of, power_of_two};
@@ -32,7 +32,8 @@ impl Setup {
         }
     }
 
-    pub fn new(params: &Params, features: Features, targets: &Targets) -> Result<Setup> {
+    pub fn new(params: &Params, data: &TrainingData, team: &Team) -> Result<Setup> {
+        let targets = &data.targets;
         let classes = targets.classes.as_ref().map(Classes::count);
         let objective = match (params.objective, classes) {
             (_, None) => Objective::SquaredError,
@@ -45,29 +46,30 @@ impl Setup {
             }
             _ => Objective::Softprob,
         };
-        let log_priors = || -> Vec<f32> {
-            let totals = exact_sums(targets, classes.unwrap_or(0), |label, weight| (label as usize, weight));
+        let log_priors = || -> Result<Vec<f32>> {
+            let totals =
+                exact_sums(targets, team, classes.unwrap_or(0), |label, weight| (label as usize, weight))?;
             let all: f64 = totals.iter().sum();
-            totals.iter().map(|total| log((total / all).max(MIN_PRIOR) as f32)).collect()
+            Ok(totals.iter().map(|total| log((total / all).max(MIN_PRIOR) as f32)).collect())
         };
         let (loss, initial_scores) = match objective {
             Objective::SquaredError => {
-                let mean = exact_sums(targets, 1, |label, weight| (0, label * weight))[0]
-                    / exact_sums(targets, 1, |_, weight| (0, weight))[0];
+                let mean = exact_sums(targets, team, 1, |label, weight| (0, label * weight))?[0]
+                    / exact_sums(targets, team, 1, |_, weight| (0, weight))?[0];
                 (Loss::Squared, vec![mean as f32])
             }
             Objective::Logistic => {
-                let priors = log_priors();
+                let priors = log_priors()?;
                 (Loss::Logistic, vec![priors[1] - priors[0]])
             }
-            Objective::Softprob => (Loss::Softmax, log_priors()),
+            Objective::Softprob => (Loss::Softmax, log_priors()?),
         };
         let base_margins =
             initial_scores.iter().map(|&score| f64::from(score) + targets.label_offset).collect();
         let header = Header {
             objective,
-            features,
-            missing: params.missing,
+            features: data.features.clone(),
+            missing: data.missing,
             classes: targets.classes.clone(),
             base_margins,
         };
@@ -75,17 +77,20 @@ impl Setup {
     }
 }
 
-/// Sums `term(label, weight)` by its key, in fixed point so that row order does not matter.
-fn exact_sums(targets: &Targets, keys: usize, term: impl Fn(f64, f64) -> (usize, f64)) -> Vec<f64> {
-    let (labels, weights) = (&*targets.labels, targets.weights.as_deref());
-    let terms = || {
-        (0..labels.len())
-            .map(|row| term(labels[row].into(), weights.map_or(1.0, |weights| weights[row].into())))
-    };
+/// Sums `term(label, weight)` by its key over all workers, in fixed point so that order does not matter.
+fn exact_sums(
+    targets: &Targets,
+    team: &Team,
+    keys: usize,
+    term: impl Fn(f64, f64) -> (usize, f64),
+) -> Result<Vec<f64>> {
+    let terms = || targets.rows().map(|(label, weight)| term(label.into(), weight.into()));
     // No product of two floats is below this without being zero.
-    let largest = terms().map(|(_, value)| value.abs()).fold(1e-100, f64::max);
-    let scale = power_of_two(62 - bits_of(largest));
+    let largest = terms()
+        .map(|(_, value)| value.abs())
+        .fold(1e-100, |one, other| if other > one { other } else { one });
+    let scale = power_of_two(62 - bits_of(team.reduce(largest, f64::max)?));
     let mut sums = vec![0i128; keys];
     terms().for_each(|(key, value)| sums[key] += i128::from((value * scale) as i64));
-    sums.into_iter().map(|sum| sum as f64 / scale).collect()
+    Ok(team.reduce_each(sums, |sum, more| sum + more)?.into_iter().map(|sum| sum as f64 / scale).collect())
 }

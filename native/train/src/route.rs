@@ -3,18 +3,28 @@
 use std::collections::BTreeSet;
 
 use bytemuck::{Pod, Zeroable};
-use emberwood_data::BinLayout;
+use emberwood_data::{BinLayout, LANES};
 
 /// A split, in terms of bin codes.
 #[derive(Clone, Copy, Debug)]
 pub struct Route {
-    pub feature: usize,
+    pub node: u32,
+    pub column: usize,
+    /// Codes from 1 up to this one go left.
     pub bin: u32,
     pub missing_goes_left: bool,
     pub left: u32,
 }
 
-/// A route as devices apply it, with one load and one comparison:
+/// One step down a tree. Rows in other nodes stay where they are.
+#[derive(Clone, Debug)]
+pub struct Routes {
+    /// The tree's nodes, the new children included.
+    pub nodes: usize,
+    pub splits: Vec<Route>,
+}
+
+/// A route on a dense column as devices apply it, with one load and one comparison:
 /// `left + ((words[first_word + row * stride] & mask) - low > span)`, in wrapping arithmetic.
 #[derive(Clone, Copy, Debug, Default, Pod, Zeroable)]
 #[repr(C, align(32))]
@@ -25,54 +35,100 @@ pub struct PackedRoute {
     pub low: u32,
     pub span: u32,
     pub left: u32,
-    pub page: u32,
+    padding: u32,
 }
 
-impl PackedRoute {
-    /// Keeps a node's rows where they are.
-    pub fn stay(node: u32) -> PackedRoute {
-        PackedRoute { left: node, ..PackedRoute::default() }
+/// A route on a sparse column: `left + (code - low > span)`. Rows stay where they are if `left` is zero.
+#[derive(Clone, Copy, Debug, Default, Pod, Zeroable)]
+#[repr(C)]
+pub struct SparseRoute {
+    /// Where its tile starts in its page.
+    pub first_word: u64,
+    /// The cell of code 0, and the end of its group's cells.
+    pub first_cell: u32,
+    pub end_cell: u32,
+    pub absent_code: u32,
+    pub low: u32,
+    pub span: u32,
+    pub left: u32,
+}
+
+impl Route {
+    /// Starting the left range at code 1 makes the missing code wrap around to the right.
+    fn low_and_span(&self) -> (u32, u32) {
+        let low = u32::from(!self.missing_goes_left);
+        (low, self.bin - low)
+    }
+}
+
+impl Routes {
+    pub fn staying(nodes: usize) -> Routes {
+        Routes { nodes, splits: Vec::new() }
     }
 
-    /// One more than the highest node that `routes` can lead to.
-    pub fn nodes_reached(routes: &[PackedRoute]) -> usize {
-        routes.iter().map(|route| route.left as usize + 1 + usize::from(route.mask != 0)).max().unwrap_or(0)
+    /// The pages that the splits read, ascending.
+    pub fn pages(&self, layout: &BinLayout) -> Vec<usize> {
+        let pages = self.splits.iter().map(|route| layout.tiles()[layout.place(route.column).0.tile].page);
+        pages.collect::<BTreeSet<_>>().into_iter().collect()
     }
 
-    /// Routes that keep every row in its node, whether or not it has yet followed `routes`.
-    pub fn staying(routes: &[PackedRoute]) -> Vec<PackedRoute> {
-        (0..PackedRoute::nodes_reached(routes) as u32).map(PackedRoute::stay).collect()
+    /// Each node's route through the dense columns of a page. None if no row would move.
+    pub fn dense(&self, layout: &BinLayout, page: usize) -> Option<Vec<PackedRoute>> {
+        let stay = |node| PackedRoute { left: node, ..PackedRoute::default() };
+        self.table(layout, page, false, stay, |route| {
+            let ((group, lane), (low, span)) = (layout.place(route.column), route.low_and_span());
+            let (tile, bit) = (&layout.tiles()[group.tile], lane * group.bits);
+            PackedRoute {
+                first_word: (tile.words.start + group.word + bit / 32) as u64,
+                stride: tile.stride as u32,
+                mask: ((1 << group.bits) - 1) << (bit % 32),
+                low: low << (bit % 32),
+                span: span << (bit % 32),
+                left: route.left,
+                padding: 0,
+            }
+        })
     }
 
-    /// The pages that `routes` read, ascending.
-    pub fn pages(routes: &[PackedRoute]) -> Vec<usize> {
-        let reading = routes.iter().filter(|route| route.mask != 0);
-        reading.map(|route| route.page as usize).collect::<BTreeSet<_>>().into_iter().collect()
+    /// The same for its sparse columns.
+    pub fn sparse(&self, layout: &BinLayout, page: usize) -> Option<Vec<SparseRoute>> {
+        self.table(
+            layout,
+            page,
+            true,
+            |_| SparseRoute::default(),
+            |route| {
+                let ((group, lane), (low, span)) = (layout.place(route.column), route.low_and_span());
+                let bins = layout.bins_in_tile(group);
+                SparseRoute {
+                    first_word: layout.tiles()[group.tile].words.start as u64,
+                    first_cell: (bins.start * LANES + lane) as u32,
+                    end_cell: (bins.end * LANES) as u32,
+                    absent_code: group.absent_codes[lane].into(),
+                    low,
+                    span,
+                    left: route.left,
+                }
+            },
+        )
     }
 
-    /// Routes that move only the rows whose split reads `page`.
-    pub fn within_page(routes: &[PackedRoute], page: usize) -> Vec<PackedRoute> {
-        let mut within = PackedRoute::staying(routes);
-        within
-            .iter_mut()
-            .zip(routes)
-            .filter(|(_, route)| route.page as usize == page)
-            .for_each(|(within, route)| *within = *route);
-        within
-    }
-
-    pub fn new(route: Route, layout: &BinLayout) -> PackedRoute {
-        let position = layout.position(route.feature);
-        // Starting the left range at code 1 makes the missing code wrap around to the right.
-        let low = u32::from(!route.missing_goes_left);
-        PackedRoute {
-            first_word: position.first_word as u64,
-            stride: position.stride as u32,
-            mask: position.mask << position.shift,
-            low: low << position.shift,
-            span: (route.bin - low) << position.shift,
-            left: route.left,
-            page: position.page as u32,
+    fn table<T>(
+        &self,
+        layout: &BinLayout,
+        page: usize,
+        is_sparse: bool,
+        stay: impl Fn(u32) -> T,
+        pack: impl Fn(&Route) -> T,
+    ) -> Option<Vec<T>> {
+        let mut table: Option<Vec<T>> = None;
+        for route in &self.splits {
+            let tile = &layout.tiles()[layout.place(route.column).0.tile];
+            if tile.page == page && tile.is_sparse() == is_sparse {
+                table.get_or_insert_with(|| (0..self.nodes as u32).map(&stay).collect())
+                    [route.node as usize] = pack(route);
+            }
         }
+        table
     }
 }

@@ -49,7 +49,7 @@ impl Table {
             features,
             label: self.position("label")?,
             weight: self.position("weight").ok(),
-            slot_names: Vec::new(),
+            ..Columns::default()
         })
     }
 

@@ -3,9 +3,11 @@
 use std::sync::Arc;
 
 use arrow_array::{ArrayRef, Float64Array, RecordBatch};
-use emberwood_data::{Budget, Columns, Ingest, Scratch, Task, TrainingData};
+use emberwood_data::{Budget, Columns, Ingest, Scratch, Task};
 use emberwood_train::Params;
 use fastrand::Rng;
+
+use crate::vectors::vectors;
 
 /// Upper limits for a case.
 #[derive(Clone, Copy, Debug)]
@@ -23,6 +25,8 @@ pub struct Case {
     pub features: Vec<Vec<f64>>,
     pub labels: Vec<f64>,
     pub weights: Option<Vec<f64>>,
+    /// Whether the features come as vectors, most of them sparse, rather than as plain columns.
+    pub is_sparse: bool,
 }
 
 fn pick<T: Copy>(rng: &mut Rng, choices: &[T]) -> T {
@@ -65,11 +69,19 @@ impl Case {
     pub fn random(seed: u64, size: Size) -> Case {
         let rng = &mut Rng::with_seed(seed);
         let rows = if rng.u32(..8) == 0 { rng.usize(1..20) } else { rng.usize(size.rows / 4..=size.rows) };
+        let is_sparse = rng.u32(..3) == 0;
+        let zero_is_missing = is_sparse && rng.u32(..4) == 0;
         let column = |rng: &mut Rng| {
+            let stored_share =
+                if is_sparse { pick(rng, &[0.0, 0.002, 0.02, 0.02, 0.05, 0.1, 0.1, 0.5]) } else { 1.0 };
             let (value, missing_share) =
                 (pick(rng, &COLUMN_KINDS), pick(rng, &[0.0, 0.0, 0.0, 0.01, 0.3, 0.3, 1.0]));
             (0..rows)
                 .map(|_| if rng.f64() < missing_share { f64::NAN } else { value(rng) })
+                .collect::<Vec<f64>>()
+                .into_iter()
+                .map(|value| if rng.f64() < stored_share { value } else { 0.0 })
+                .map(|value| if zero_is_missing && value == 0.0 { f64::NAN } else { value })
                 .collect::<Vec<f64>>()
         };
         let features: Vec<_> = (0..rng.usize(1..=size.features)).map(|_| column(rng)).collect();
@@ -107,8 +119,21 @@ impl Case {
             ("minChildWeight", pick(rng, &["0", "1", "1", "10"])),
             ("regLambda", pick(rng, &["0", "1", "1", "30"])),
             ("regAlpha", pick(rng, &["0", "0", "0.5"])),
+            ("subsample", pick(rng, &["1", "1", "0.5", "0.9"])),
+            ("colsampleBytree", pick(rng, &["1", "1", "1", "0.7"])),
+            ("colsampleBylevel", pick(rng, &["1", "1", "1", "0.7"])),
+            ("colsampleBynode", pick(rng, &["1", "1", "1", "0.5"])),
+            ("missing", if zero_is_missing { "0" } else { "NaN" }),
         ]);
-        Case { seed, task, params: params.expect("the choices are valid"), features, labels, weights }
+        Case {
+            seed,
+            task,
+            params: params.expect("the choices are valid"),
+            features,
+            labels,
+            weights,
+            is_sparse,
+        }
     }
 
     pub fn rows(&self) -> usize {
@@ -117,24 +142,32 @@ impl Case {
 
     /// The features, the label and any weight of the given rows.
     pub fn batch(&self, rows: &[usize]) -> RecordBatch {
-        let columns = self.features.iter().chain([&self.labels]).chain(&self.weights).enumerate().map(
-            |(index, column)| {
-                (
-                    format!("c{index}"),
-                    Arc::new(rows.iter().map(|&row| column[row]).collect::<Float64Array>()) as ArrayRef,
-                )
-            },
-        );
+        let plain = |column: &Vec<f64>| {
+            Arc::new(rows.iter().map(|&row| column[row]).collect::<Float64Array>()) as ArrayRef
+        };
+        let vector = |&row: &usize| {
+            let marked = |value: f64| {
+                self.params.missing.filter(|_| value.is_nan() && !row.is_multiple_of(50)).unwrap_or(value)
+            };
+            (!row.is_multiple_of(40), self.features.iter().map(|column| marked(column[row])).collect())
+        };
+        let features = if self.is_sparse {
+            vec![vectors(&rows.iter().map(vector).collect::<Vec<_>>())]
+        } else {
+            self.features.iter().map(plain).collect()
+        };
+        let columns = features.into_iter().chain([&self.labels].into_iter().chain(&self.weights).map(plain));
+        let columns = columns.enumerate().map(|(index, column)| (format!("c{index}"), column));
         RecordBatch::try_from_iter(columns).expect("the columns have one length")
     }
 
     pub fn columns(&self) -> Columns {
-        let label = self.features.len();
+        let label = if self.is_sparse { 1 } else { self.features.len() };
         Columns {
             features: (0..label).collect(),
             label,
             weight: self.weights.as_ref().map(|_| label + 1),
-            slot_names: Vec::new(),
+            ..Columns::default()
         }
     }
 
@@ -153,13 +186,10 @@ impl Case {
         batches
     }
 
-    pub fn ingest(&self, batches: &[RecordBatch]) -> TrainingData {
-        let mut ingest =
-            Ingest::new(self.task, self.columns(), None, Budget::host(u64::MAX), Scratch::default());
-        batches
-            .iter()
-            .try_for_each(|batch| ingest.push(batch))
-            .and_then(|()| ingest.finish())
-            .expect("the case is valid")
+    pub fn ingest(&self, batches: &[RecordBatch]) -> Ingest {
+        let (budget, scratch) = (Budget::host(u64::MAX), &Scratch::default());
+        let mut ingest = Ingest::new(self.task, self.columns(), self.params.missing, budget, scratch);
+        batches.iter().try_for_each(|batch| ingest.push(batch)).expect("the case is valid");
+        ingest
     }
 }

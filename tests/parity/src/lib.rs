@@ -4,7 +4,10 @@ mod case;
 mod reference;
 mod run;
 mod squeeze;
+mod team;
+mod vectors;
 
 pub use case::{Case, Size};
 pub use reference::{reference_margins, reference_model};
 pub use run::{check_cpu, check_cuda};
+pub use team::check_teams;

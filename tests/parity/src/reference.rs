@@ -2,26 +2,28 @@
 //!
 //! It sorts where the product counts, keeps a list of rows for each node, and tries every split in turn.
 //! It has no bins, histogram subtraction, threads or packed integers, and shares no growth code with the
-//! product: only the formulas, the choice of scales, and the choice of cuts from sorted values.
+//! product: only the formulas, the hashes and draws, the choice of scales, and the choice of cuts from sorted values.
 
 use std::collections::{BTreeMap, VecDeque};
 use std::num::Wrapping;
 
-use emberwood_data::Budget;
 use emberwood_data::sketch::{Cell, cuts_from_distinct_keys, integer_weights, key_of};
+use emberwood_data::{Budget, RowHash, Team};
 use emberwood_formula::{Penalties, leaf_weight, node_score, quantise, softmax_normaliser, split_score};
 use emberwood_model::{Branch, Model, Node, Tree};
-use emberwood_train::{ExponentCounts, Scales, Setup};
+use emberwood_train::{Draw, ExponentCounts, FeatureFilter, FeatureSampler, NodePath, Scales, Setup};
 
 use crate::case::Case;
 
 pub fn reference_model(case: &Case) -> Model {
     let data = case.ingest(&[case.batch(&(0..case.rows()).collect::<Vec<_>>())]);
+    let data = data.finish(&Team::solo()).expect("the case is valid");
     let Setup { header, loss, initial_scores } =
-        Setup::new(&case.params, data.features, &data.targets).expect("the case is valid");
+        Setup::new(&case.params, &data, &Team::solo()).expect("the case is valid");
     let weights = data.targets.weights.as_deref().map_or_else(|| vec![1.0; case.rows()], <[f32]>::to_vec);
     let thresholds: Vec<_> =
         case.features.iter().map(|column| thresholds(column, &weights, case.params.max_bin)).collect();
+    let keys = row_keys(case, &thresholds, &data.targets.labels, &weights);
 
     let mut scores = vec![initial_scores.clone(); case.rows()];
     let mut trees = Vec::new();
@@ -34,7 +36,10 @@ pub fn reference_model(case: &Case) -> Model {
                         scores.iter().copied().reduce(softmax_normaliser).expect("there is an output");
                     loss.derivatives(scores[output], label, weight, output as f32, normaliser)
                 });
-            let tree = TreeProblem::new(case, &thresholds, derivatives.collect(), trees.len()).grow(output);
+            let sample = Draw::of_rows(&case.params, trees.len());
+            let sampled =
+                derivatives.zip(&keys).map(|(pair, &key)| if sample.passes(key) { pair } else { [0.0; 2] });
+            let tree = TreeProblem::new(case, &thresholds, sampled.collect(), trees.len()).grow(output);
             scores
                 .iter_mut()
                 .enumerate()
@@ -72,7 +77,8 @@ fn leaf_value(tree: &Tree, case: &Case, row: usize) -> f32 {
 }
 
 fn thresholds(column: &[f64], weights: &[f32], max_bin: usize) -> Vec<f64> {
-    let weights = integer_weights(weights, &Budget::host(u64::MAX)).expect("the budget has no limit");
+    let weights =
+        integer_weights(weights, &Team::solo(), &Budget::host(u64::MAX)).expect("the budget has no limit");
     let mut sorted = BTreeMap::new();
     for (&value, &weight) in
         column.iter().zip(&*weights).filter(|&(value, &weight)| !value.is_nan() && weight > 0.0)
@@ -84,7 +90,24 @@ fn thresholds(column: &[f64], weights: &[f32], max_bin: usize) -> Vec<f64> {
     cuts_from_distinct_keys(&cells, max_bin).thresholds().to_vec()
 }
 
+fn row_keys(case: &Case, thresholds: &[Vec<f64>], labels: &[f32], weights: &[f32]) -> Vec<u32> {
+    let (absent, mut seen) = (if case.params.missing == Some(0.0) { f64::NAN } else { 0.0 }, BTreeMap::new());
+    let keys = (0..case.rows()).map(|row| {
+        let mut hash = RowHash::default();
+        for ((column, thresholds), feature) in case.features.iter().zip(thresholds).zip(0..) {
+            let code = |value: f64| thresholds.partition_point(|&threshold| threshold <= value) as i64;
+            hash.add(RowHash::of_feature(feature), code(column[row]) - code(absent));
+        }
+        let hash = hash.with_targets(labels[row], weights[row]);
+        let earlier: &mut usize = seen.entry(hash).or_default();
+        *earlier += 1;
+        hash.key(*earlier - 1)
+    });
+    keys.collect()
+}
+
 struct TreeProblem<'a> {
+    sampler: FeatureSampler<'a>,
     case: &'a Case,
     thresholds: &'a [Vec<f64>],
     scales: Scales,
@@ -113,20 +136,28 @@ impl<'a> TreeProblem<'a> {
         let fine = derivatives.iter().map(|pair| {
             [0, 1].map(|plane| (f64::from(pair[plane]) * scales.fine[plane]).round_ties_even() as i64)
         });
-        TreeProblem { case, thresholds, scales, coarse: coarse.collect(), fine: fine.collect() }
+        TreeProblem {
+            sampler: FeatureSampler::new(&case.params, tree, case.features.len()),
+            case,
+            thresholds,
+            scales,
+            coarse: coarse.collect(),
+            fine: fine.collect(),
+        }
     }
 
     fn grow(&self, output: usize) -> Tree {
         let params = &self.case.params;
         let penalties = Penalties { l1: params.reg_alpha, l2: params.reg_lambda, min_child_hessian: 0.0 };
-        let mut queue = VecDeque::from([((0..self.case.rows()).collect::<Vec<_>>(), 0)]);
+        let mut queue = VecDeque::from([((0..self.case.rows()).collect::<Vec<_>>(), 0, NodePath::default())]);
         let mut nodes = Vec::new();
-        while let Some((rows, depth)) = queue.pop_front() {
+        while let Some((rows, depth, path)) = queue.pop_front() {
             let left = (nodes.len() + 1 + queue.len()) as u32;
-            let branch = if depth < params.max_depth { self.best_branch(&rows, left) } else { None };
+            let filter = self.sampler.level(depth).node(path);
+            let branch = if depth < params.max_depth { self.best_branch(&rows, filter, left) } else { None };
             if let Some(branch) = &branch {
                 let (left, right) = rows.iter().partition(|&&row| goes_left(branch, self.case, row));
-                queue.extend([(left, depth + 1), (right, depth + 1)]);
+                queue.extend([(left, depth + 1, path.children()[0]), (right, depth + 1, path.children()[1])]);
             }
             let [gradient, hessian] = real(sum(&self.fine, &rows));
             let totals = [gradient / self.scales.fine[0], hessian / self.scales.fine[1]];
@@ -140,11 +171,13 @@ impl<'a> TreeProblem<'a> {
         Tree { output: output as u32, nodes }
     }
 
-    fn best_branch(&self, rows: &[usize], left_child: u32) -> Option<Branch> {
+    fn best_branch(&self, rows: &[usize], filter: FeatureFilter, left_child: u32) -> Option<Branch> {
         let (total, penalties) = (sum(&self.coarse, rows), self.scales.penalties(&self.case.params));
         let unsplit = node_score(real(total), penalties);
         let (mut best_score, mut best) = (0.0, None);
-        for (feature, column) in self.case.features.iter().enumerate() {
+        for (feature, column) in
+            self.case.features.iter().enumerate().filter(|&(feature, _)| filter.allows(feature as u32))
+        {
             let (missing, mut present): (Vec<usize>, Vec<usize>) =
                 rows.iter().partition(|&&row| column[row].is_nan());
             present.sort_by(|&a, &b| column[a].total_cmp(&column[b]));

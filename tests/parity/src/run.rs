@@ -2,43 +2,59 @@
 
 use std::sync::Arc;
 
-use emberwood_cpu::{CpuDevice, Instructions};
+use emberwood_cpu::CpuDevice;
 use emberwood_cuda::{CudaDevice, CudaForest, Gpu};
-use emberwood_data::{Budget, FeatureSource, Phase, RawChunk, Result, Scratch};
+use emberwood_data::{
+    Budget, FeatureSource, Instructions, Phase, RawChunk, Result, Scratch, Team, TrainingData,
+};
 use emberwood_model::{Forest, Model};
-use emberwood_train::{Booster, Device, Residence};
+use emberwood_train::{Booster, Context, Device, Devices, Params, Residence, Resume};
 use fastrand::Rng;
 
 use crate::case::Case;
 use crate::reference::reference_margins;
 use crate::squeeze::{Squeeze, Squeezed};
 
-fn unlimited() -> Budget {
+pub(crate) fn unlimited() -> Budget {
     Budget::host(u64::MAX)
 }
 
-/// Trains on shuffled batches. Under a `squeeze`, the raw values and the bins go through disk or host memory.
-fn train(case: &Case, device: &dyn Device, squeeze: Option<Squeeze>, rng: &mut Rng) -> Result<Model> {
-    let (mut data, budget, scratch) =
-        (case.ingest(&case.shuffled_batches(rng)), unlimited(), Scratch::default());
-    let mut booster = match squeeze {
-        None => Booster::new(device, &mut data, &case.params, &budget, &scratch)?,
-        Some(squeeze) => {
-            data.raw.make_room(u64::MAX, &Budget::host(0))?;
-            assert!(data.raw.memory_bytes() == 0 && data.raw.disk_bytes() > 0);
-            let booster =
-                Booster::new(&Squeezed { device, squeeze }, &mut data, &case.params, &budget, &scratch)?;
-            assert_eq!(booster.plan().choices.residence, squeeze.residence);
-            booster
-        }
+/// Under a `squeeze`, the raw values and the bins go through disk or host memory.
+pub(crate) fn start(
+    mut data: TrainingData,
+    params: &Params,
+    device: &dyn Device,
+    squeeze: Option<Squeeze>,
+    team: &Team,
+    resume: Option<&Resume>,
+) -> Result<Booster> {
+    let context = Context { params, team, budget: &unlimited(), scratch: &Scratch::default() };
+    let Some(squeeze) = squeeze else {
+        return Booster::new(&mut Devices::new(device, None), data, context, resume);
     };
+    data.raw.make_room(u64::MAX, &Budget::host(0))?;
+    assert!(
+        data.raw.memory_bytes() == 0
+            && (data.raw.disk_bytes() > 0
+                || data.raw.rows() * data.raw.dense_columns() + data.raw.entries() == 0)
+    );
+    let booster =
+        Booster::new(&mut Devices::new(&Squeezed { device, squeeze }, None), data, context, resume)?;
+    assert!(booster.plan().choices.residence == squeeze.residence || booster.shape().rows == 0);
+    Ok(booster)
+}
+
+/// Trains on shuffled batches.
+fn train(case: &Case, device: &dyn Device, squeeze: Option<Squeeze>, rng: &mut Rng) -> Result<Model> {
+    let data = case.ingest(&case.shuffled_batches(rng)).finish(&Team::solo())?;
+    let mut booster = start(data, &case.params, device, squeeze, &Team::solo(), None)?;
     while !booster.is_done() {
         booster.boost_round()?;
     }
     Ok(booster.into_model())
 }
 
-fn assert_same_model(found: Result<Model>, expected: &Model, context: &str) {
+pub(crate) fn assert_same_model(found: Result<Model>, expected: &Model, context: &str) {
     let found = found.unwrap_or_else(|error| panic!("{context}: {error}"));
     for (index, (found, expected)) in found.trees().iter().zip(expected.trees()).enumerate() {
         for (node, (found, expected)) in found.nodes.iter().zip(&expected.nodes).enumerate() {
@@ -58,8 +74,14 @@ fn assert_same_margins(
         (case.batch(&(0..case.rows()).collect::<Vec<_>>()), unlimited(), Forest::new(model));
     let source = FeatureSource::new(&batch, &case.columns().features).expect("the columns are numbers");
     let chunk_rows = FeatureSource::chunking(forest.features().len(), &budget).0.min(case.rows());
-    let decoder =
-        source.decoder(forest.features(), case.features.len(), None, chunk_rows, &budget, Phase::Prediction);
+    let decoder = source.decoder(
+        forest.features(),
+        case.features.len(),
+        case.params.missing,
+        chunk_rows,
+        &budget,
+        Phase::Prediction,
+    );
     let mut decoder = decoder.expect("the budget has no limit");
     let mut margins = vec![0.0; case.rows() * model.outputs()];
     for (index, margins) in margins.chunks_mut(chunk_rows * model.outputs()).enumerate() {

@@ -13,6 +13,7 @@ pub struct Squeeze {
     tiles_in_page: usize,
     extra_builds: usize,
     slots: usize,
+    subtracts: bool,
     host_pages: usize,
     gpu_pages: usize,
 }
@@ -29,6 +30,7 @@ impl Squeeze {
             tiles_in_page,
             extra_builds: rng.usize(..6),
             slots: rng.usize(..4),
+            subtracts: rng.u32(..4) > 0,
             host_pages: rng.usize(2..5),
             gpu_pages: rng.usize(1..4),
         }
@@ -36,13 +38,22 @@ impl Squeeze {
 
     fn allows(
         &self,
-        Choices { layout, residence, extra_builds, slots, host_pages, gpu_pages }: &Choices,
+        Choices {
+            layout,
+            residence,
+            extra_builds,
+            slots,
+            extra_exchanged,
+            owned_slots,
+            host_pages,
+            gpu_pages,
+        }: &Choices,
     ) -> bool {
         *residence == self.residence
-            && layout.tiles().iter().all(|tile| tile.groups.len() <= self.groups_in_tile)
+            && layout.tiles().iter().all(|tile| tile.is_sparse() || tile.groups.len() <= self.groups_in_tile)
             && layout.max_of_pages(|page| page.tiles.len()) <= self.tiles_in_page
-            && *extra_builds <= self.extra_builds
-            && *slots <= self.slots
+            && *extra_builds.max(extra_exchanged) <= self.extra_builds
+            && *slots.max(owned_slots) <= self.slots
             && *host_pages <= self.host_pages
             && *gpu_pages <= self.gpu_pages
     }
@@ -82,5 +93,9 @@ impl Sizing for Squeezed<'_> {
 
     fn useful_extra_builds(&self, shape: &Shape, choices: &Choices) -> usize {
         self.device.sizing().useful_extra_builds(shape, choices)
+    }
+
+    fn gains_by_subtraction(&self, _: &Shape, _: &Choices) -> bool {
+        self.squeeze.subtracts
     }
 }

@@ -5,9 +5,9 @@ use std::sync::Arc;
 
 use emberwood_cuda::{CudaDevice, Gpu};
 use emberwood_cuda_sim::Mode;
-use emberwood_data::Budget;
 use emberwood_data::sketch::{Cell, CountRequest, FIRST_SHIFT, KeyRange, SketchInput, cells_per_request};
-use emberwood_parity::{Case, Size, check_cpu, check_cuda, reference_model};
+use emberwood_data::{Budget, Team};
+use emberwood_parity::{Case, Size, check_cpu, check_cuda, check_teams, reference_model};
 use emberwood_train::Device;
 
 const SMALL: Size = Size { rows: 1500, features: 12, rounds: 4 };
@@ -65,25 +65,49 @@ fn cuda_equals_the_reference_on_more_and_larger_tables() {
 }
 
 #[test]
+fn teams_of_cpus_equal_the_reference() {
+    for (seeds, size) in [(3000..3200, SMALL), (3200..3220, WIDE), (3220..3224, TALL)] {
+        seeds
+            .map(|seed| Case::random(seed, size))
+            .for_each(|case| check_teams(&case, &reference_model(&case), None));
+    }
+}
+
+#[test]
+fn teams_of_gpus_and_cpus_equal_the_reference() {
+    let sim = emberwood_cuda_sim::install();
+    let gpu = Arc::new(Gpu::open(0).unwrap());
+    for (seeds, size, mode) in
+        [(4000..4015, SMALL, Mode::Checked), (4015..4050, SMALL, Mode::Fast), (4050..4054, WIDE, Mode::Fast)]
+    {
+        sim.set_mode(mode);
+        for case in seeds.map(|seed| Case::random(seed, size)) {
+            check_teams(&case, &reference_model(&case), Some(&gpu));
+            assert_eq!((sim.last_fault(), sim.live_bytes()), (None, 0));
+        }
+    }
+}
+
+#[test]
 fn the_sketch_slides_its_window_and_its_memory_does_not_follow_the_rows() {
     const WINDOW: usize = 4096;
     let sim = emberwood_cuda_sim::install();
     sim.set_mode(Mode::Checked);
     let gpu = Arc::new(Gpu::open(0).unwrap());
     let mut case = Case::random(0, SMALL);
-    case.weights = None;
-    let budget = Budget::shared_host(None);
+    (case.weights, case.is_sparse) = (None, false);
+    let (budget, team) = (Budget::shared_host(None), Team::solo());
 
     // One pass over one column of floats: its launches, its peak device memory and its counts.
     let mut one_pass = |rows: usize, window: usize| {
         case.features = vec![(0..rows).map(|row| ((row * 7919 % 1009) as f32 - 300.1).into()).collect()];
         case.labels = vec![0.0; rows];
-        let data = case.ingest(&[case.batch(&(0..rows).collect::<Vec<_>>())]);
+        let data = case.ingest(&[case.batch(&(0..rows).collect::<Vec<_>>())]).finish(&Team::solo()).unwrap();
         let device = CudaDevice::new(gpu.clone(), None, budget.clone()).unwrap().with_window(window);
         let mut counter = device
             .key_counter(SketchInput {
                 raw: &data.raw,
-                features: 1,
+                team: &team,
                 weights: None,
                 max_bin: 256,
                 budget: &budget,
@@ -91,7 +115,7 @@ fn the_sketch_slides_its_window_and_its_memory_does_not_follow_the_rows() {
             .unwrap();
         let ranges = vec![KeyRange { start: 0, last: u64::MAX, shift: FIRST_SHIFT, first_cell: 0 }];
         let (before, mut cells) = (sim.launches("count_keys"), vec![Cell::default(); cells_per_request(256)]);
-        counter.count(&[CountRequest { feature: 0, ranges }], &mut cells).unwrap();
+        counter.count(&[CountRequest { column: 0, ranges }], &mut cells).unwrap();
         assert_eq!(cells.iter().map(|cell| cell.weight).sum::<u64>(), rows as u64);
         (sim.launches("count_keys") - before, sim.live_bytes(), cells)
     };

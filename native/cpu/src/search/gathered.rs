@@ -4,13 +4,13 @@ use std::cmp::Reverse;
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
 use emberwood_data::Page;
-use emberwood_train::{Found, Split};
+use emberwood_train::{Bin, Found, Split};
 use rayon::prelude::*;
 
 use super::lists::{Entry, RowLists};
 use super::{Level, Worker};
-use crate::histogram::{Accumulator, BLOCK_ROWS, Bin, TileRows};
-use crate::vector::prefetch;
+use crate::histogram::{Accumulator, BLOCK_ROWS, TileRows};
+use crate::prefetch::prefetch;
 
 const PREFETCH_ROWS: usize = 16;
 
@@ -37,13 +37,26 @@ pub(super) fn search(
         {
             let (rows, job) =
                 (level.tile_rows(page.tiles.start + task / order.len(), codes), order[task % order.len()]);
-            let histogram = &mut worker.histogram[..rows.tile.bins.len()];
             level.instructions.run(
                 #[inline(always)]
                 || {
-                    gatherer.build(&rows, lists.of_job(job), histogram);
-                    // SAFETY: the counter hands out each job and tile once.
-                    unsafe { level.conclude(&level.jobs[job], &rows, histogram, &mut best[job]) }
+                    if rows.tile.is_sparse() {
+                        for list in lists.of_job(job) {
+                            worker.sparse.add(&rows, list);
+                        }
+                        worker.sparse.drain(
+                            &rows,
+                            level.needs_empty_groups(job),
+                            #[inline(always)]
+                            // SAFETY: the counter hands out each job and tile once.
+                            |group, built| unsafe { level.conclude_group(job, group, built, &mut best[job]) },
+                        );
+                    } else {
+                        let histogram = &mut worker.histogram[..rows.tile.bins.len()];
+                        gatherer.build(&rows, lists.of_job(job), histogram);
+                        // SAFETY: as above.
+                        unsafe { level.conclude_tile(job, &rows, histogram, &mut best[job]) }
+                    }
                 },
             );
         }

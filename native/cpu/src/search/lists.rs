@@ -48,16 +48,16 @@ impl RowLists {
     }
 
     /// Routes the rows and lists those that the level needs.
-    pub(super) fn fill(&mut self, level: &Level, router: &Router, nodes: &mut [u32]) {
+    pub(super) fn fill(&mut self, level: &Level, router: &Router, codes: &[u32], nodes: &mut [u32]) {
         let shard_rows = self.shard_rows;
         self.jobs = level.jobs.len();
         let lists = self.entries.par_chunks_mut(shard_rows).zip(self.ends.par_chunks_mut(self.jobs));
         nodes.par_chunks_mut(shard_rows).zip(lists).enumerate().for_each(
             |(shard, (nodes, (entries, ends)))| {
                 let first_row = shard * shard_rows;
-                router.route(first_row, nodes);
+                router.route(codes, first_row, nodes);
                 let mut chosen = vec![Choice::default(); nodes.len()];
-                let chosen = level.chooser.choose(nodes, &mut chosen);
+                let chosen = level.chooser.choose(nodes, &level.packed[first_row..], &mut chosen);
 
                 // A counting sort. The counts become starts, and then ends as the entries are placed.
                 ends.fill(0);

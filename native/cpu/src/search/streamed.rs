@@ -3,12 +3,12 @@
 
 use bytemuck::Zeroable;
 use emberwood_data::Buffer;
-use emberwood_train::{Choices, Found, Residence, Shape, Split};
+use emberwood_train::{Bin, Choices, Found, Residence, Shape, Split};
 use parking_lot::Mutex;
 use rayon::prelude::*;
 
 use super::{Level, Worker};
-use crate::histogram::{Accumulator, BLOCK_ROWS, Bin, TileRows};
+use crate::histogram::{Accumulator, BLOCK_ROWS, TileRows};
 use crate::route::{Choice, Router};
 
 /// More accumulators than this outgrow a thread's share of the cache.
@@ -24,7 +24,7 @@ const CACHE_LINE_WORDS: usize = 16;
 /// The most streams that a level gains from having.
 pub fn useful_streams(shape: &Shape, choices: &Choices) -> usize {
     let (layout, threads) = (&choices.layout, rayon::current_num_threads());
-    if choices.residence != Residence::Resident {
+    if choices.residence != Residence::Resident || layout.has_sparse() {
         return 0;
     }
     let tiles = layout.tiles().len();
@@ -51,7 +51,8 @@ pub(super) fn search(
     let claim = || if level.runs_backwards { claims.lock().next_back() } else { claims.lock().next() };
     workers.par_iter_mut().with_max_len(1).for_each(|worker| {
         let accumulators = worker.accumulators.start().take(totals.len()).collect();
-        let mut streams = Streams { level, router, tiles: &tiles, totals, accumulators, fetched_word: 0 };
+        let mut streams =
+            Streams { level, router, codes, tiles: &tiles, totals, accumulators, fetched_word: 0 };
         level.instructions.run(
             #[inline(always)]
             || {
@@ -65,12 +66,12 @@ pub(super) fn search(
 
     let found: Vec<Found> = (totals.par_iter().enumerate())
         .map(|(stream, total)| {
-            let (rows, job) = (&tiles[stream / level.jobs.len()], &level.jobs[stream % level.jobs.len()]);
+            let (rows, job) = (&tiles[stream / level.jobs.len()], stream % level.jobs.len());
             let (total, mut best) = (&mut total.lock()[..rows.tile.bins.len()], [None; 2]);
             level.instructions.run(
                 #[inline(always)]
                 // SAFETY: each job and tile is one stream.
-                || unsafe { level.conclude(job, rows, total, &mut best) },
+                || unsafe { level.conclude_tile(job, rows, total, &mut best) },
             );
             total.fill(Bin::zeroed());
             best
@@ -84,7 +85,8 @@ pub(super) fn search(
 /// One thread's accumulators: all jobs of the first tile, then of the next.
 struct Streams<'a> {
     level: &'a Level<'a>,
-    router: &'a Router<'a>,
+    router: &'a Router,
+    codes: &'a [u32],
     tiles: &'a [TileRows<'a>],
     /// All zero between levels.
     totals: &'a [Mutex<Buffer<Bin>>],
@@ -101,12 +103,8 @@ impl Streams<'_> {
         let mut chosen = [Choice::default(); RUN_ROWS];
         for (start, nodes) in (first_row..).step_by(RUN_ROWS).zip(nodes.chunks_mut(RUN_ROWS)) {
             let packed = &level.packed[start..][..nodes.len()];
-            let chosen = if level.is_root() {
-                Choice::all_of_root(&mut chosen[..nodes.len()])
-            } else {
-                self.router.route(start, nodes);
-                level.chooser.choose(nodes, &mut chosen)
-            };
+            self.router.route(self.codes, start, nodes);
+            let chosen = level.chooser.choose(nodes, packed, &mut chosen);
             for (tile, &rows) in self.tiles.iter().enumerate() {
                 let first_stream = tile * level.jobs.len();
                 let mut waiting = chosen;

@@ -10,7 +10,7 @@ use super::lists::{Lists, Row};
 use super::numbers::Numbers;
 use crate::error::{Error, Phase, Result};
 use crate::memory::{Budget, Buffer};
-use crate::raw::{CHUNK_ROWS, ChunkWriter, RawChunk};
+use crate::raw::{CHUNK_ROWS, ChunkWriter, RawChunk, SPARSE_ONE_IN};
 
 /// Chunks aim at this many values, so that one is decoded within the cache.
 const CHUNK_VALUES: usize = 1 << 20;
@@ -105,6 +105,44 @@ impl<'a> FeatureSource<'a> {
         }
     }
 
+    /// Whether the rows are vectors that store few of their `width` values.
+    pub(crate) fn is_sparse(&self, width: usize) -> bool {
+        let Shape::Listed(lists) = &self.0 else { return false };
+        lists.stored_share(width).is_some_and(|share| share * (SPARSE_ONE_IN as f64) < 1.0)
+    }
+
+    /// Shows `visit` the row, the feature and the value of everything that is stored. `missing` becomes NaN.
+    pub(crate) fn visit_values(
+        &self,
+        rows: Range<usize>,
+        width: usize,
+        missing: Option<f64>,
+        mut visit: impl FnMut(usize, usize, f64) -> Result<()>,
+    ) -> Result<()> {
+        let Shape::Listed(lists) = &self.0 else {
+            return Err(Error::Data(
+                "plain feature columns cannot follow sparse vectors in one fit".to_owned(),
+            ));
+        };
+        let markers =
+            missing.map_or([f64::NAN; 2], |missing| [missing, lists.values.rounded_marker(missing)]);
+        let mut scratch = Vec::new();
+        for row in rows {
+            let mut visit = |feature, value| visit(row, feature, blanked(value, markers));
+            match lists.row(row, width, &mut scratch)? {
+                Row::Null => (0..width).try_for_each(|feature| visit(feature, f64::NAN))?,
+                Row::Dense(values) => {
+                    values.iter().zip(0..).try_for_each(|(&value, feature)| visit(feature, value))?
+                }
+                Row::Sparse { indices, values } => indices
+                    .iter()
+                    .zip(values)
+                    .try_for_each(|(&index, &value)| visit(index as usize, value))?,
+            }
+        }
+        Ok(())
+    }
+
     /// A decoder for the `wanted` features, ascending, out of `width`. `missing` becomes NaN.
     pub fn decoder(
         &'a self,
@@ -156,7 +194,8 @@ impl Decoder<'_> {
     pub fn decode(&mut self, rows: Range<usize>) -> Result<RawChunk> {
         let mut add_column = |values: &mut [f64], source: &Numbers| {
             if let Some(missing) = self.missing {
-                blank(values, missing, source.rounded_marker(missing));
+                let markers = [missing, source.rounded_marker(missing)];
+                values.iter_mut().for_each(|value| *value = blanked(*value, markers));
             }
             self.writer.add_column(values);
         };
@@ -181,10 +220,9 @@ impl Decoder<'_> {
     }
 }
 
-fn blank(values: &mut [f64], missing: f64, rounded: f64) {
-    for value in values {
-        *value = if *value == missing || *value == rounded { f64::NAN } else { *value };
-    }
+#[inline(always)]
+fn blanked(value: f64, markers: [f64; 2]) -> f64 {
+    if value == markers[0] || value == markers[1] { f64::NAN } else { value }
 }
 
 fn transpose(

@@ -87,6 +87,14 @@ impl<'a> Lists<'a> {
         (0..self.column.len()).find(|&row| self.column.is_valid(row)).map(|row| self.size(row))
     }
 
+    /// The share of their values that the rows store. None unless they are vectors, and some are not null.
+    pub fn stored_share(&self, width: usize) -> Option<f64> {
+        let rows = self.column.len() - self.column.null_count();
+        self.vector.as_ref().filter(|_| rows > 0)?;
+        let stored = self.span(self.column.len() - 1).end - self.span(0).start;
+        Some(stored as f64 / (rows as f64 * width as f64))
+    }
+
     fn span(&self, row: usize) -> Range<usize> {
         match self.spans {
             Spans::Offsets(offsets) => offsets[row] as usize..offsets[row + 1] as usize,

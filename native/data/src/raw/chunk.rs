@@ -3,12 +3,14 @@
 use std::ops::Range;
 
 use super::encoding::Encoding;
+use super::list::Slab;
 use crate::error::{Phase, Result};
 use crate::memory::{Budget, Buffer};
 
 /// The most rows in a chunk.
 pub const CHUNK_ROWS: usize = 16_384;
 const ENCODING_BITS: u32 = 4;
+const PURPOSE: &str = "raw values";
 
 /// Consecutive rows of one column.
 #[derive(Clone, Copy)]
@@ -22,6 +24,12 @@ impl<'a> Piece<'a> {
         Piece { encoding: Encoding::F32, bytes: bytemuck::cast_slice(values) }
     }
 
+    #[inline]
+    pub fn rows(self) -> usize {
+        self.bytes.len() / self.encoding.bytes()
+    }
+
+    #[inline]
     pub fn slice(self, rows: Range<usize>) -> Self {
         let width = self.encoding.bytes();
         Piece { bytes: &self.bytes[rows.start * width..rows.end * width], ..self }
@@ -34,7 +42,7 @@ impl<'a> Piece<'a> {
     }
 
     pub fn to_vec(self) -> Vec<f64> {
-        let mut values = vec![0.0; self.bytes.len() / self.encoding.bytes()];
+        let mut values = vec![0.0; self.rows()];
         self.read(0, &mut values);
         values
     }
@@ -48,8 +56,17 @@ pub(super) struct Directory {
 }
 
 impl Directory {
+    fn entry(first_word: usize, encoding: Encoding) -> u32 {
+        assert!(first_word < 1 << (u32::BITS - ENCODING_BITS));
+        (first_word as u32) << ENCODING_BITS | encoding as u32
+    }
+
     fn encoding(&self, column: usize) -> Encoding {
         Encoding::ALL[self.entries[column] as usize % (1 << ENCODING_BITS)]
+    }
+
+    pub fn words(&self) -> usize {
+        self.entries.len().checked_sub(1).map_or(0, |last| self.words_of(last).end)
     }
 
     pub fn words_of(&self, column: usize) -> Range<usize> {
@@ -69,6 +86,29 @@ pub struct RawChunk {
 }
 
 impl RawChunk {
+    /// Takes columns as they are encoded. Their bytes need no alignment.
+    pub(crate) fn copy_of(rows: usize, pieces: &[Piece], budget: &Budget, phase: Phase) -> Result<RawChunk> {
+        let (mut entries, mut used) = (budget.zeroed(pieces.len(), phase, PURPOSE)?, 0);
+        for (entry, piece) in entries.iter_mut().zip(pieces) {
+            *entry = Directory::entry(used, piece.encoding);
+            used += piece.bytes.len().div_ceil(size_of::<u64>());
+        }
+        let (directory, mut words) = (Directory { rows, entries }, budget.zeroed(used, phase, PURPOSE)?);
+        for (column, piece) in pieces.iter().enumerate() {
+            bytemuck::cast_slice_mut(&mut words[directory.words_of(column)])[..piece.bytes.len()]
+                .copy_from_slice(piece.bytes);
+        }
+        Ok(RawChunk { directory, words })
+    }
+
+    pub fn slab(&self, first_row: usize, columns: &[usize]) -> Slab<'_> {
+        Slab {
+            first_row,
+            rows: self.rows(),
+            columns: columns.iter().map(|&column| self.column(column)).collect(),
+        }
+    }
+
     pub fn rows(&self) -> usize {
         self.directory.rows
     }
@@ -87,7 +127,6 @@ pub(crate) struct ChunkWriter {
 
 impl ChunkWriter {
     pub fn new(max_values: usize, budget: &Budget, phase: Phase) -> Result<Self> {
-        assert!(max_values < 1 << (u32::BITS - ENCODING_BITS));
         Ok(ChunkWriter {
             entries: Vec::new(),
             staging: budget.zeroed(max_values, phase, "a batch in transit")?,
@@ -99,14 +138,14 @@ impl ChunkWriter {
         let encoding = Encoding::narrowest(values);
         let bytes = values.len() * encoding.bytes();
         encoding.write(values, &mut bytemuck::cast_slice_mut(&mut self.staging[self.used..])[..bytes]);
-        self.entries.push((self.used as u32) << ENCODING_BITS | encoding as u32);
+        self.entries.push(Directory::entry(self.used, encoding));
         self.used += bytes.div_ceil(size_of::<u64>());
     }
 
     /// Moves the columns added so far, each of `rows` values, into a chunk of their exact size.
     pub fn finish(&mut self, rows: usize, budget: &Budget, phase: Phase) -> Result<RawChunk> {
         let (entries, used) = (std::mem::take(&mut self.entries), std::mem::take(&mut self.used));
-        let directory = Directory { rows, entries: budget.copy_of(&entries, phase, "raw values")? };
-        Ok(RawChunk { directory, words: budget.copy_of(&self.staging[..used], phase, "raw values")? })
+        let directory = Directory { rows, entries: budget.copy_of(&entries, phase, PURPOSE)? };
+        Ok(RawChunk { directory, words: budget.copy_of(&self.staging[..used], phase, PURPOSE)? })
     }
 }

@@ -97,6 +97,7 @@ impl Encoding {
         [U8, I8, E4M3, E5M2, I16, F16, Bf16, F32, F64]
     };
 
+    #[inline]
     pub fn bytes(self) -> usize {
         with_codec!(self, |encode, _decode| size_of_val(&encode(0.0)))
     }

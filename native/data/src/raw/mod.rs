@@ -1,183 +1,118 @@
-//! Values that wait for the cuts, column by column, in memory or on disk.
+//! Values that wait for the cuts, in memory or on disk.
+//!
+//! A table's columns are the features that have any value but the absent one. Dense columns come first and
+//! are held column by column. Sparse ones are held as entries, in the order of their rows.
 
 mod chunk;
 mod encoding;
-
-use std::ops::Range;
+mod entries;
+mod list;
+mod settle;
+mod transpose;
 
 pub(crate) use self::chunk::ChunkWriter;
-use self::chunk::Directory;
 pub use self::chunk::{CHUNK_ROWS, Piece, RawChunk};
 pub use self::encoding::Encoding;
+pub(crate) use self::entries::{Entry, EntryWriter};
+pub use self::list::Slab;
+pub(crate) use self::list::{ChunkList, StoredChunk};
+pub(crate) use self::settle::SPARSE_ONE_IN;
 use crate::error::{Phase, Result};
-use crate::memory::{Budget, Buffer};
-use crate::spill::{Scratch, SpillFile};
-
-/// Values read back from disk at a time, memory permitting.
-const READ_BYTES: usize = 16 << 20;
-/// Pieces handed over at a time. On wide data their descriptions would otherwise add up.
-const SCAN_PIECES: usize = 1 << 14;
-
-pub(crate) struct StoredChunk {
-    directory: Directory,
-    place: Place,
-}
-
-enum Place {
-    Memory(Buffer<u64>),
-    /// The offset in the spill file.
-    Disk(u64),
-}
-
-/// The chosen columns of one chunk.
-pub struct Slab<'a> {
-    pub first_row: usize,
-    pub rows: usize,
-    pub columns: Vec<Piece<'a>>,
-}
+use crate::memory::Budget;
+use crate::spill::Scratch;
 
 pub struct RawTable {
-    chunks: Vec<StoredChunk>,
-    rows: usize,
-    spill: SpillFile,
-    released_disk_bytes: u64,
-}
-
-impl StoredChunk {
-    fn move_to_disk(&mut self, spill: &SpillFile) -> Result<()> {
-        if let Place::Memory(words) = &self.place {
-            self.place = Place::Disk(spill.append(bytemuck::cast_slice(words))?);
-        }
-        Ok(())
-    }
-
-    fn words_to_read(&self, columns: &[usize]) -> usize {
-        match self.place {
-            Place::Memory(_) => 0,
-            Place::Disk(_) => columns.iter().map(|&column| self.directory.words_of(column).len()).sum(),
-        }
-    }
-
-    /// Columns on disk are read into the front of `room`, which is then that much shorter.
-    fn pieces<'a>(
-        &'a self,
-        columns: &[usize],
-        spill: &SpillFile,
-        room: &mut &'a mut [u64],
-    ) -> Result<Vec<Piece<'a>>> {
-        let directory = &self.directory;
-        let mut pieces = Vec::with_capacity(columns.len());
-        for neighbours in columns.chunk_by(|a, b| a + 1 == *b) {
-            let span = directory.words_of(neighbours[0]).start
-                ..directory.words_of(neighbours[neighbours.len() - 1]).end;
-            let words: &[u64] = match &self.place {
-                Place::Memory(words) => &words[span.clone()],
-                Place::Disk(offset) => {
-                    let words = room.split_off_mut(..span.len()).expect("the scan made room for the chunk");
-                    spill.read(
-                        offset + (span.start * size_of::<u64>()) as u64,
-                        bytemuck::cast_slice_mut(words),
-                    )?;
-                    words
-                }
-            };
-            let piece = |&column: &usize| {
-                directory.piece(column, &words[directory.words_of(column).start - span.start..])
-            };
-            pieces.extend(neighbours.iter().map(piece));
-        }
-        Ok(pieces)
-    }
+    pub(crate) dense: ChunkList,
+    pub(crate) entries: ChunkList,
+    pub(crate) rows: usize,
+    /// Each column's feature. They ascend among the dense columns, and again among the sparse ones.
+    pub(crate) features: Vec<u32>,
+    pub(crate) dense_columns: usize,
+    /// The value of a sparse column in a row that has no entry for it: zero, or NaN if zero means missing.
+    pub(crate) absent: f64,
+    /// Written to files that have since been closed.
+    earlier_disk_bytes: u64,
 }
 
 impl RawTable {
-    pub(crate) fn new(scratch: Scratch) -> RawTable {
-        RawTable { chunks: Vec::new(), rows: 0, spill: SpillFile::new(scratch), released_disk_bytes: 0 }
-    }
-
-    /// Keeps a chunk in memory while half of the budget is free, and otherwise writes it to disk.
-    pub(crate) fn store(&self, chunk: RawChunk, budget: &Budget) -> Result<StoredChunk> {
-        let mut stored = StoredChunk { directory: chunk.directory, place: Place::Memory(chunk.words) };
-        if budget.free() < budget.target() / 2 {
-            stored.move_to_disk(&self.spill)?;
+    pub(crate) fn new(absent: f64, scratch: &Scratch) -> RawTable {
+        RawTable {
+            dense: ChunkList::new(scratch),
+            entries: ChunkList::new(scratch),
+            rows: 0,
+            features: Vec::new(),
+            dense_columns: 0,
+            absent,
+            earlier_disk_bytes: 0,
         }
-        Ok(stored)
-    }
-
-    pub(crate) fn push(&mut self, chunk: StoredChunk) {
-        self.rows += chunk.directory.rows;
-        self.chunks.push(chunk);
     }
 
     pub fn rows(&self) -> usize {
         self.rows
     }
 
-    /// What moving every chunk to disk would free.
+    pub fn columns(&self) -> usize {
+        self.features.len()
+    }
+
+    pub fn dense_columns(&self) -> usize {
+        self.dense_columns
+    }
+
+    /// The number of values in the sparse columns.
+    pub fn entries(&self) -> usize {
+        self.entries.rows()
+    }
+
+    pub(crate) fn is_absent(&self, value: f64) -> bool {
+        value == self.absent || (value.is_nan() && self.absent.is_nan())
+    }
+
+    /// What moving everything to disk would free.
     pub fn memory_bytes(&self) -> u64 {
-        let bytes = |chunk: &StoredChunk| {
-            if let Place::Memory(words) = &chunk.place { size_of_val(&**words) } else { 0 }
-        };
-        self.chunks.iter().map(bytes).sum::<usize>() as u64
+        self.dense.memory_bytes() + self.entries.memory_bytes()
     }
 
     /// All that has been written to disk.
     pub fn disk_bytes(&self) -> u64 {
-        self.released_disk_bytes + self.spill.len()
+        self.earlier_disk_bytes + self.dense.disk_bytes() + self.entries.disk_bytes()
     }
 
-    /// The least memory that a scan needs, should the chunks be on disk.
-    pub fn min_scan_bytes(&self, columns: usize) -> u64 {
-        let words = |chunk: &StoredChunk| chunk.directory.words_of(columns - 1).end;
-        (self.chunks.iter().map(words).max().unwrap_or(0) * size_of::<u64>()) as u64
+    /// The least memory that reading needs, should the values be on disk.
+    pub fn min_scan_bytes(&self) -> u64 {
+        self.dense.largest_chunk_bytes().max(self.entries.largest_chunk_bytes())
     }
 
-    /// Moves chunks to disk until `bytes` are free or none is left in memory.
+    /// Moves values to disk until `bytes` are free or none is left in memory.
     pub fn make_room(&mut self, bytes: u64, budget: &Budget) -> Result<()> {
-        let needed = self.chunks.iter_mut().rev().take_while(|_| budget.free() < bytes);
-        needed.into_iter().try_for_each(|chunk| chunk.move_to_disk(&self.spill))
+        self.dense.make_room(bytes, budget)?;
+        self.entries.make_room(bytes, budget)
     }
 
-    /// Gives back the memory and the disk.
+    /// Gives back the memory and the disk of the values.
     pub fn release(&mut self) {
-        *self = RawTable {
-            released_disk_bytes: self.disk_bytes(),
-            ..RawTable::new(self.spill.scratch().clone())
-        };
+        drop(self.take_values());
     }
 
-    /// Shows `visit` the given columns of every row, in order, a few chunks at a time.
+    fn take_values(&mut self) -> [ChunkList; 2] {
+        self.earlier_disk_bytes = self.disk_bytes();
+        [&mut self.dense, &mut self.entries]
+            .map(|list| std::mem::replace(list, ChunkList::new(list.scratch())))
+    }
+
+    /// Shows `visit` the given dense columns of every row, in order, a few chunks at a time.
     pub fn scan(
         &self,
         columns: &[usize],
         budget: &Budget,
         phase: Phase,
-        mut visit: impl FnMut(&[Slab]) -> Result<()>,
+        visit: impl FnMut(&[Slab]) -> Result<()>,
     ) -> Result<()> {
-        let sizes: Vec<usize> = self.chunks.iter().map(|chunk| chunk.words_to_read(columns)).collect();
-        let wanted =
-            sizes.iter().sum::<usize>().min(READ_BYTES.min(budget.working_room() / 4) / size_of::<u64>());
-        let capacity = sizes.iter().copied().fold(wanted, usize::max);
-        let mut buffer: Buffer<u64> = budget.zeroed(capacity, phase, "raw values read from disk")?;
+        if columns.is_empty() { Ok(()) } else { self.dense.scan(columns, budget, phase, visit) }
+    }
 
-        let (mut remaining, mut first_row): (Range<usize>, _) = (0..self.chunks.len(), 0);
-        while !remaining.is_empty() {
-            let (mut room, mut slabs) = (&mut *buffer, Vec::new());
-            while !remaining.is_empty()
-                && sizes[remaining.start] <= room.len()
-                && slabs.len() * columns.len() < SCAN_PIECES
-            {
-                let chunk = &self.chunks[remaining.start];
-                slabs.push(Slab {
-                    first_row,
-                    rows: chunk.directory.rows,
-                    columns: chunk.pieces(columns, &self.spill, &mut room)?,
-                });
-                first_row += chunk.directory.rows;
-                remaining.start += 1;
-            }
-            visit(&slabs)?;
-        }
-        Ok(())
+    /// Gives up the next rows of the dense columns: about `bytes` of them, and none once all are taken.
+    pub fn take_rows(&mut self, bytes: usize, budget: &Budget, phase: Phase) -> Result<Vec<RawChunk>> {
+        self.dense.take_front(bytes, budget, phase)
     }
 }

@@ -2,20 +2,24 @@
 //!
 //! Values become order-preserving integer keys. A device counts the keys into cells by their leading
 //! bits, and then again, by more bits, inside the cells that are still too coarse. Two passes settle
-//! most columns. Counts are integers, so the order, batching and window size cannot matter.
+//! most columns. Counts are integers, so the order, batching, window size and workers cannot matter.
 
 mod key;
+mod sparse;
 mod summary;
 
 use bytemuck::{Pod, Zeroable};
 use rayon::prelude::*;
+use serde::{Deserialize, Serialize};
 
 pub use self::key::{key_of, value_of};
+pub use self::sparse::sketch_sparse;
 use self::summary::summarise;
 use crate::cuts::Cuts;
 use crate::error::{Phase, Result};
 use crate::memory::{Budget, Buffer};
 use crate::raw::RawTable;
+use crate::team::Team;
 
 /// The first pass counts by sign and exponent.
 pub const FIRST_SHIFT: u32 = 52;
@@ -23,7 +27,7 @@ pub const FIRST_SHIFT: u32 = 52;
 const MAX_ROW_WEIGHT: f64 = 65_535.0;
 
 /// The total weight of some keys, and their extremes. All zeros is the empty cell.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Pod, Zeroable)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Pod, Zeroable, Serialize, Deserialize)]
 #[repr(C)]
 pub struct Cell {
     /// The complement of the lowest key, so that both extremes grow from zero.
@@ -41,13 +45,18 @@ impl Cell {
         self.highest = self.highest.max(key);
     }
 
+    fn merge(&mut self, other: Cell) {
+        self.add(other.lowest(), other.weight);
+        self.highest = self.highest.max(other.highest);
+    }
+
     pub fn lowest(self) -> u64 {
         !self.not_lowest
     }
 }
 
 /// A key from `start` to `last` belongs to cell `first_cell + ((key - start) >> shift)`.
-#[derive(Clone, Copy, Debug, Pod, Zeroable)]
+#[derive(Clone, Copy, Debug, Pod, Zeroable, Serialize, Deserialize)]
 #[repr(C)]
 pub struct KeyRange {
     pub start: u64,
@@ -56,9 +65,9 @@ pub struct KeyRange {
     pub first_cell: u32,
 }
 
-/// What to count in one feature. Keys outside the ranges, missing values and rows of no weight are skipped.
+/// What to count in one dense column. Keys outside the ranges, missing values and rows of no weight are skipped.
 pub struct CountRequest {
-    pub feature: usize,
+    pub column: usize,
     /// Ascending and disjoint.
     pub ranges: Vec<KeyRange>,
 }
@@ -76,10 +85,11 @@ pub trait KeyCounter {
 #[derive(Clone, Copy)]
 pub struct SketchInput<'a> {
     pub raw: &'a RawTable,
-    pub features: usize,
     /// Whole numbers, from [`integer_weights`].
     pub weights: Option<&'a [f32]>,
     pub max_bin: usize,
+    /// The workers that hold other rows of these columns.
+    pub team: &'a Team,
     /// Host memory.
     pub budget: &'a Budget,
 }
@@ -93,8 +103,8 @@ pub fn max_ranges_per_request(max_bin: usize) -> usize {
 }
 
 /// Scales weights to whole numbers, rounding up so that only a row of no weight is ignored.
-pub fn integer_weights(weights: &[f32], budget: &Budget) -> Result<Buffer<f32>> {
-    let heaviest = f64::from(weights.iter().copied().fold(0.0, f32::max));
+pub fn integer_weights(weights: &[f32], team: &Team, budget: &Budget) -> Result<Buffer<f32>> {
+    let heaviest = f64::from(team.reduce(weights.iter().copied().fold(0.0, f32::max), f32::max)?);
     let mut whole = budget.zeroed(weights.len(), Phase::Sketch, "row weights")?;
     for (whole, &weight) in whole.iter_mut().zip(weights) {
         *whole = (f64::from(weight) / heaviest * MAX_ROW_WEIGHT).ceil() as f32;
@@ -107,56 +117,87 @@ pub fn cuts_from_distinct_keys(cells: &[Cell], max_bin: usize) -> Cuts {
     Cuts::from_summary(&summarise(cells, max_bin).expect("single keys need no refinement"), max_bin)
 }
 
+/// The cuts of the dense columns. Each is settled by one worker, which the others send their counts to.
 pub fn sketch(input: SketchInput, counter: &mut dyn KeyCounter) -> Result<Vec<Cuts>> {
-    let SketchInput { features, max_bin, budget, .. } = input;
-    let stride = cells_per_request(max_bin);
-    let at_once = counter
-        .max_requests()
-        .min(budget.working_room() / 2 / (stride * size_of::<Cell>()))
-        .clamp(1, features);
+    let SketchInput { raw, max_bin, team, budget, .. } = input;
+    let (stride, columns) = (cells_per_request(max_bin), raw.dense_columns());
+    // Among workers, counts are also held as messages.
+    let copies = if team.size() > 1 { 8 } else { 2 };
+    let affordable = budget.working_room() / copies / (stride * size_of::<Cell>());
+    let at_once = team.reduce(counter.max_requests().min(affordable), usize::min)?.max(1).min(columns);
     let mut counts: Buffer<Cell> = budget.zeroed(at_once * stride, Phase::Sketch, "key counts")?;
-    let mut cuts = vec![Cuts::default(); features];
-    let mut waiting = 0..features;
-    // Each open feature has a request, and the settled cells that lie outside its ranges.
+    let mut cuts = vec![Cuts::default(); columns];
+    let mut waiting = 0..columns;
+    // Each open column has a request and, on its worker, the settled cells that lie outside its ranges.
     let mut open: Vec<(CountRequest, Vec<Cell>)> = Vec::new();
     loop {
         let everything = KeyRange { start: 0, last: u64::MAX, shift: FIRST_SHIFT, first_cell: 0 };
         let fresh = waiting.by_ref().take(at_once - open.len());
-        open.extend(fresh.map(|feature| (CountRequest { feature, ranges: vec![everything] }, Vec::new())));
+        open.extend(fresh.map(|column| (CountRequest { column, ranges: vec![everything] }, Vec::new())));
         if open.is_empty() {
             return Ok(cuts);
         }
-        let (requests, settled): (Vec<_>, Vec<_>) = open.drain(..).unzip();
+        let (requests, mut settled): (Vec<_>, Vec<_>) = open.drain(..).unzip();
         let counts = &mut counts[..requests.len() * stride];
         counter.count(&requests, counts)?;
-        let outcomes: Vec<_> = counts
+        let owner = |request: usize| requests[request].column % team.size();
+        pool_counts(counts, stride, owner, team)?;
+        let owned = counts
             .par_chunks(stride)
-            .zip(settled)
-            .map(|(counted, settled)| advance(counted, settled, max_bin))
-            .collect();
-        for (CountRequest { feature, .. }, outcome) in requests.into_iter().zip(outcomes) {
+            .zip(&mut settled)
+            .enumerate()
+            .filter(|&(request, _)| owner(request) == team.rank());
+        let outcomes =
+            owned.map(|(request, (counted, settled))| (request, advance(counted, settled, max_bin)));
+        for (request, outcome) in team.gather(outcomes.collect::<Vec<_>>())?.into_iter().flatten() {
+            let column = requests[request].column;
             match outcome {
-                Outcome::Done(found) => cuts[feature] = found,
-                Outcome::Refine { ranges, settled } => open.push((CountRequest { feature, ranges }, settled)),
+                Outcome::Done(found) => cuts[column] = found,
+                Outcome::Refine(ranges) => {
+                    open.push((CountRequest { column, ranges }, std::mem::take(&mut settled[request])))
+                }
             }
         }
     }
 }
 
-enum Outcome {
-    Done(Cuts),
-    Refine { ranges: Vec<KeyRange>, settled: Vec<Cell> },
+/// Adds the other workers' counts to those of the requests that this one owns.
+fn pool_counts(
+    counts: &mut [Cell],
+    stride: usize,
+    owner: impl Fn(usize) -> usize,
+    team: &Team,
+) -> Result<()> {
+    let mut outgoing = vec![Vec::new(); team.size()];
+    for (request, cells) in
+        counts.chunks(stride).enumerate().filter(|&(request, _)| owner(request) != team.rank())
+    {
+        let filled = (request * stride..).zip(cells.iter().copied()).filter(|(_, cell)| cell.weight > 0);
+        outgoing[owner(request)].extend(filled);
+    }
+    team.deal(outgoing)?
+        .into_iter()
+        .flatten()
+        .for_each(|(index, cell): (usize, Cell)| counts[index].merge(cell));
+    Ok(())
 }
 
-fn advance(counted: &[Cell], mut cells: Vec<Cell>, max_bin: usize) -> Outcome {
+#[derive(Serialize, Deserialize)]
+enum Outcome {
+    Done(Cuts),
+    Refine(Vec<KeyRange>),
+}
+
+/// Leaves in `cells` those that need no finer count.
+fn advance(counted: &[Cell], cells: &mut Vec<Cell>, max_bin: usize) -> Outcome {
     cells.extend(counted.iter().filter(|cell| cell.weight > 0));
     // The stable sort merges two sorted runs in linear time.
     cells.sort_by_key(|cell| cell.highest);
-    match summarise(&cells, max_bin) {
+    match summarise(cells, max_bin) {
         Ok(summary) => Outcome::Done(Cuts::from_summary(&summary, max_bin)),
         Err(coarse) => {
             cells.retain(|cell| coarse.binary_search_by_key(&cell.highest, |coarse| coarse.highest).is_err());
-            Outcome::Refine { ranges: subdivide(&coarse, cells_per_request(max_bin)), settled: cells }
+            Outcome::Refine(subdivide(&coarse, cells_per_request(max_bin)))
         }
     }
 }

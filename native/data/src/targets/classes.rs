@@ -6,15 +6,17 @@ use arrow_array::Array;
 use arrow_array::cast::AsArray;
 use arrow_schema::DataType;
 use emberwood_model::Classes;
+use serde::{Deserialize, Serialize};
 
 use super::read_numbers;
 use crate::error::{Error, Result};
+use crate::team::Team;
 
 pub const MAX_CLASSES: usize = 10_000;
 /// Whole numbers up to here are exact as doubles.
 const MAX_NUMERIC_LABEL: f64 = ((1u64 << 53) - 1) as f64;
 
-#[derive(Clone, Copy, PartialEq)]
+#[derive(Clone, Copy, PartialEq, Serialize, Deserialize)]
 enum LabelType {
     Number,
     Boolean,
@@ -58,10 +60,14 @@ impl ClassFinder {
                  use the regressor for a continuous label"
             )));
         }
-        if *self.label_type.get_or_insert(label_type) != label_type {
-            return Err(Error::Data(format!("label column '{name}' changes its type between batches")));
+        self.keep_type(name, label_type).map(|()| ids)
+    }
+
+    fn keep_type(&mut self, name: &str, label_type: LabelType) -> Result<()> {
+        if *self.label_type.get_or_insert(label_type) == label_type {
+            return Ok(());
         }
-        Ok(ids)
+        Err(Error::Data(format!("label column '{name}' changes its type between batches")))
     }
 
     fn read_texts<'a>(
@@ -84,26 +90,44 @@ impl ClassFinder {
         ids.collect()
     }
 
-    /// Numbers the classes in ascending order of their labels, given every row's id.
-    pub fn number(&self, name: &str, ids: impl Iterator<Item = f64>) -> Result<Numbering> {
+    /// Numbers all workers' classes in ascending order of their labels, given the id of every row here.
+    pub fn number(&mut self, name: &str, ids: impl Iterator<Item = f64>, team: &Team) -> Result<Numbering> {
         let mut seen = BTreeSet::new();
         for id in ids {
-            seen.insert(id as i64);
-            check_count(name, seen.len())?;
+            if !seen.contains(&(id as i64)) {
+                seen.insert(id as i64);
+                check_count(name, seen.len())?;
+            }
         }
-        let (classes, ids): (Classes, Vec<i64>) = match self.label_type {
-            Some(LabelType::Boolean) => (Classes::Booleans, vec![0, 1]),
+        // A refused batch may have left texts that no row has.
+        self.text_ids.retain(|_, id| seen.contains(id));
+        let mut texts: BTreeSet<String> = self.text_ids.keys().cloned().collect();
+        for (label_type, numbers, more_texts) in
+            team.gather((self.label_type, seen.clone(), texts.clone()))?
+        {
+            label_type.into_iter().try_for_each(|label_type| self.keep_type(name, label_type))?;
+            seen.extend(numbers);
+            texts.extend(more_texts);
+        }
+        let (classes, mut ids): (Classes, Vec<(i64, usize)>) = match self.label_type {
+            Some(LabelType::Boolean) => (Classes::Booleans, vec![(0, 0), (1, 1)]),
             Some(LabelType::Text) => {
-                let used = self.text_ids.iter().filter(|(_, id)| seen.contains(id));
-                let (texts, ids) = used.map(|(text, &id)| (text.clone(), id)).unzip();
-                (Classes::Texts(texts), ids)
+                let ids = texts
+                    .iter()
+                    .zip(0..)
+                    .filter_map(|(text, class)| Some((*self.text_ids.get(text)?, class)))
+                    .collect();
+                (Classes::Texts(texts.into_iter().collect()), ids)
             }
             Some(LabelType::Number) | None => {
                 let labels = with_unseen_indices(seen);
-                (Classes::Numbers(labels.iter().map(|&label| label as f64).collect()), labels)
+                (
+                    Classes::Numbers(labels.iter().map(|&label| label as f64).collect()),
+                    labels.into_iter().zip(0..).collect(),
+                )
             }
         };
-        let mut ids: Vec<(i64, usize)> = ids.into_iter().zip(0..).collect();
+        check_count(name, classes.count())?;
         ids.sort_unstable();
         Ok(Numbering { classes, ids })
     }

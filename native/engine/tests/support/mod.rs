@@ -33,7 +33,7 @@ pub fn columns(batch: &RecordBatch) -> Columns {
     let (label, weight) = (batch.schema().index_of("label").unwrap(), batch.schema().index_of("weight").ok());
     let features =
         (0..batch.num_columns()).filter(|&index| index != label && Some(index) != weight).collect();
-    Columns { features, label, weight, slot_names: Vec::new() }
+    Columns { features, label, weight, ..Columns::default() }
 }
 
 pub fn prepare(task: Task, settings: &str, batches: &[RecordBatch]) -> Result<Training> {

@@ -2,12 +2,24 @@
 
 mod table;
 
-use std::collections::HashMap;
+use std::collections::BTreeMap;
 
-use emberwood_data::{Error, Result};
+use emberwood_data::{Error, Manifest, Result, Sharding};
 use emberwood_model::Objective;
 
 pub use self::table::{Kind, Spec, TABLE};
+
+/// A fit may resume with other values of these. The objective is compared once `auto` has been settled.
+const FREE_TO_CHANGE: &[&str] = &[
+    "objective",
+    "numRounds",
+    "device",
+    "numWorkers",
+    "sharding",
+    "numThreads",
+    "memoryBudget",
+    "deviceMemoryBudget",
+];
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum DeviceChoice {
@@ -27,12 +39,18 @@ pub struct Params {
     pub min_child_weight: f64,
     pub reg_lambda: f64,
     pub reg_alpha: f64,
+    pub subsample: f64,
+    /// By tree, by level and by node.
+    pub colsample: [f64; 3],
     pub missing: Option<f64>,
     pub seed: i64,
     pub device: DeviceChoice,
+    pub num_workers: Option<usize>,
+    pub sharding: Option<Sharding>,
     pub num_threads: Option<usize>,
     pub memory_budget: Option<u64>,
     pub device_memory_budget: Option<u64>,
+    given: Given,
 }
 
 impl Params {
@@ -51,6 +69,9 @@ impl Params {
             min_child_weight: given.number("minChildWeight"),
             reg_lambda: given.number("regLambda"),
             reg_alpha: given.number("regAlpha"),
+            subsample: given.number("subsample"),
+            colsample: ["colsampleBytree", "colsampleBylevel", "colsampleBynode"]
+                .map(|name| given.number(name)),
             missing: Some(given.number("missing")).filter(|marker: &f64| !marker.is_nan()),
             seed: given.number("seed"),
             device: match given.text("device") {
@@ -58,10 +79,43 @@ impl Params {
                 "cpu" => DeviceChoice::Cpu,
                 _ => DeviceChoice::Auto,
             },
+            num_workers: Some(given.number("numWorkers")).filter(|&workers| workers > 0),
+            sharding: match given.text("sharding") {
+                "rows" => Some(Sharding::Rows),
+                "features" => Some(Sharding::Features),
+                _ => None,
+            },
             num_threads: Some(given.number("numThreads")).filter(|&threads| threads > 0),
             memory_budget: parse_bytes(given.text("memoryBudget")),
             device_memory_budget: parse_bytes(given.text("deviceMemoryBudget")),
+            given,
         })
+    }
+
+    /// Takes on what a saved data set has frozen, and refuses another value of it.
+    pub fn for_dataset(&self, manifest: &Manifest) -> Result<Params> {
+        let mut values = self.given.0.clone();
+        for (name, frozen) in
+            [("maxBin", manifest.max_bin() as f64), ("missing", manifest.missing().unwrap_or(f64::NAN))]
+        {
+            let (frozen, is_set) = ((frozen + 0.0).to_string(), values.contains_key(name));
+            if is_set && self.given.canonical(name) != frozen {
+                return Err(Error::Parameter(format!(
+                    "parameter '{name}' is {}, but the data set was saved with {frozen}; \
+                     leave it unset, or save the data set again",
+                    self.given.text(name)
+                )));
+            }
+            values.insert(name, frozen);
+        }
+        Params::parse(values)
+    }
+
+    /// The parameters that shape a round's trees, apart from those at their defaults.
+    pub(crate) fn identity(&self) -> Vec<(String, String)> {
+        let names = self.given.0.keys().filter(|name| !FREE_TO_CHANGE.contains(name));
+        let values = names.map(|&name| (name.to_owned(), self.given.canonical(name)));
+        values.filter(|(name, value)| *value != Given::default().canonical(name)).collect()
     }
 }
 
@@ -81,8 +135,8 @@ pub fn resolve(name: &str) -> Result<&'static Spec> {
 }
 
 /// Values that passed their checks, by parameter name.
-#[derive(Default)]
-struct Given(HashMap<&'static str, String>);
+#[derive(Clone, Debug, Default)]
+struct Given(BTreeMap<&'static str, String>);
 
 impl Given {
     fn insert(&mut self, name: &str, value: &str) -> Result<()> {
@@ -106,6 +160,15 @@ impl Given {
         self.0
             .get(name)
             .map_or_else(|| resolve(name).expect("the name is in the table").default, String::as_str)
+    }
+
+    /// One spelling for each value.
+    fn canonical(&self, name: &str) -> String {
+        match resolve(name).expect("the name is in the table").kind {
+            Kind::Integer { .. } => self.number::<i64>(name).to_string(),
+            Kind::Real { .. } | Kind::AnyReal => (self.number::<f64>(name) + 0.0).to_string(),
+            Kind::Choice(_) | Kind::Bytes => self.text(name).to_owned(),
+        }
     }
 
     fn number<T: std::str::FromStr<Err: std::fmt::Debug>>(&self, name: &str) -> T {

@@ -44,6 +44,7 @@ impl fmt::Display for Kind {
 }
 
 const PENALTY: Kind = Kind::Real { min: 0.0, max: 1e30 };
+const SHARE: Kind = Kind::Real { min: 1e-6, max: 1.0 };
 
 pub static TABLE: &[Spec] = &[
     Spec {
@@ -110,6 +111,34 @@ pub static TABLE: &[Spec] = &[
         description: "The L1 penalty on leaf values.",
     },
     Spec {
+        name: "subsample",
+        aliases: &["bagging_fraction"],
+        kind: SHARE,
+        default: "1.0",
+        description: "The chance that a tree learns from a row. Identical rows are drawn independently.",
+    },
+    Spec {
+        name: "colsampleBytree",
+        aliases: &["colsample_bytree", "feature_fraction"],
+        kind: SHARE,
+        default: "1.0",
+        description: "The share of the features that each tree may split on.",
+    },
+    Spec {
+        name: "colsampleBylevel",
+        aliases: &["colsample_bylevel"],
+        kind: SHARE,
+        default: "1.0",
+        description: "The share of its tree's features that each level may split on.",
+    },
+    Spec {
+        name: "colsampleBynode",
+        aliases: &["colsample_bynode", "feature_fraction_bynode"],
+        kind: SHARE,
+        default: "1.0",
+        description: "The share of its level's features that each node may split on.",
+    },
+    Spec {
         name: "missing",
         aliases: &[],
         kind: Kind::AnyReal,
@@ -122,7 +151,7 @@ pub static TABLE: &[Spec] = &[
         aliases: &["random_state"],
         kind: Kind::Integer { min: i64::MIN, max: i64::MAX },
         default: "0",
-        description: "The seed for rounding gradients to integers.",
+        description: "The seed for sampling, and for rounding gradients to integers.",
     },
     Spec {
         name: "device",
@@ -130,6 +159,22 @@ pub static TABLE: &[Spec] = &[
         kind: Kind::Choice(&["auto", "cuda", "cpu"]),
         default: "auto",
         description: "Where to run. auto uses a working GPU and otherwise the CPU. The model is the same.",
+    },
+    Spec {
+        name: "numWorkers",
+        aliases: &["num_workers"],
+        kind: Kind::Integer { min: 0, max: 1024 },
+        default: "0",
+        description: "The most workers for a fit on Spark. 0 follows the size of the data and the cluster. \
+                      The model is the same.",
+    },
+    Spec {
+        name: "sharding",
+        aliases: &[],
+        kind: Kind::Choice(&["auto", "rows", "features"]),
+        default: "auto",
+        description: "What each worker holds a share of. auto takes features for wide data or deep trees, \
+                      and otherwise rows. The model is the same.",
     },
     Spec {
         name: "numThreads",

@@ -5,7 +5,7 @@ use std::process::ExitCode;
 use std::sync::Arc;
 
 use emberwood_cuda::Gpu;
-use emberwood_parity::{Case, Size, check_cuda, reference_model};
+use emberwood_parity::{Case, Size, check_cuda, check_teams, reference_model};
 
 /// Sizes, with how many cases of each are run for every unit of effort.
 const SUITES: [(Size, u64); 3] = [
@@ -32,7 +32,12 @@ fn main() -> ExitCode {
         .flat_map(|&(size, count)| (0..count * effort).map(move |seed| Case::random(seed, size)));
     let outcomes: Vec<bool> = cases
         .map(|case| {
-            catch_unwind(AssertUnwindSafe(|| check_cuda(&case, &reference_model(&case), &gpu))).is_ok()
+            let expected = reference_model(&case);
+            let check = || {
+                check_cuda(&case, &expected, &gpu);
+                check_teams(&case, &expected, Some(&gpu));
+            };
+            catch_unwind(AssertUnwindSafe(check)).is_ok()
         })
         .collect();
     let passed = outcomes.iter().filter(|&&passed| passed).count();

@@ -3,38 +3,49 @@
 use bytemuck::Zeroable;
 use emberwood_data::{Group, LANES};
 use emberwood_formula::{Penalties, split_score};
-use emberwood_train::{Split, Sums};
 
-use crate::histogram::Bin;
+use super::Bin;
+use crate::device::{Split, Sums, Target};
 
 /// Replaces `best` if the group has a better split.
 #[inline(always)]
-pub fn scan(group: &Group, bins: &[Bin], total: Sums, penalties: Penalties<f64>, best: &mut Option<Split>) {
-    let total = total.to_f64();
-    if total[1] < 2.0 * penalties.min_child_hessian {
+pub fn scan(
+    group: &Group,
+    bins: &[Bin],
+    target: &Target,
+    penalties: Penalties<f64>,
+    best: &mut Option<Split>,
+) {
+    let total = target.sums.to_f64();
+    // Most sparse features have too few entries in a node to make a child of.
+    let has_child = |lane: usize| {
+        total[1] - bins[usize::from(group.absent_codes[lane])].hessian[lane] >= penalties.min_child_hessian
+    };
+    let is_open =
+        |lane: usize| (!group.is_sparse() || has_child(lane)) && target.features.allows(group.features[lane]);
+    if total[1] < 2.0 * penalties.min_child_hessian || !(0..group.lanes).any(is_open) {
         return;
     }
     let missing = &bins[0];
     let saw_missing = |lane: usize| missing.gradient[lane] != 0.0 || missing.hessian[lane] != 0.0;
     for missing_goes_left in [true, false] {
         // Without missing rows, the two directions score alike.
-        if !missing_goes_left && !(0..group.features.len()).any(saw_missing) {
+        if !missing_goes_left && !(0..group.lanes).any(saw_missing) {
             break;
         }
         let first = usize::from(!missing_goes_left);
         let (scores, positions) = best_in_each_lane(&bins[first..], total, penalties);
-        for (lane, &feature) in group.features.iter().enumerate() {
+        for (lane, &feature) in group.features[..group.lanes].iter().enumerate() {
             let (score, bin) = (scores[lane], first + positions[lane] as usize);
-            let (feature, saw_missing) = (feature as u32, saw_missing(lane));
             let mut split = Split {
                 score,
                 feature,
                 bin: bin as u32,
                 missing_goes_left,
-                saw_missing,
+                saw_missing: saw_missing(lane),
                 left: Sums::default(),
             };
-            if score > 0.0 && best.as_ref().is_none_or(|best| split.rank() > best.rank()) {
+            if score > 0.0 && best.as_ref().is_none_or(|best| split.rank() > best.rank()) && is_open(lane) {
                 let sum = |plane: fn(&Bin) -> &[f64; LANES]| {
                     bins[first..=bin].iter().map(|bin| plane(bin)[lane] as i64).sum()
                 };
