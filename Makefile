@@ -1,10 +1,11 @@
 .DEFAULT_GOAL := dist
-.PHONY: tools native sim format lint native-test test dist bench gpu-bundle gpu-bundle-test clean
+.PHONY: tools native sim format lint native-test test dist bench bench-test gpu-bundle gpu-bundle-test clean
 
 NVRTC := .tools/nvrtc/nvidia/cuda_nvrtc/lib/libnvrtc.so.12
 LINTERS := .tools/linters/bin
 PEERS := .tools/peers/bin
 PIP_INSTALL := -m pip install --quiet --disable-pip-version-check
+BENCHMARKS := speed memory narrow saved paging workers traffic wide sparse
 PYTHON_SOURCES := tests/bench tests/gpu-bundle/run.py
 
 # NVIDIA's compiler is needed only to build. The library that comes out needs just a driver.
@@ -18,10 +19,12 @@ $(LINTERS)/mypy:
 	$(LINTERS)/python $(PIP_INSTALL) ruff==0.17.8 mypy==2.5.0 clang-format==23.1.8
 
 # XGBoost 3.4 needs Python 3.12. Where python3 is older, micromamba fetches one.
-$(PEERS)/installed:
+$(PEERS)/python:
 	if python3 -c 'import sys; sys.exit(sys.version_info < (3, 12))'; then python3 -m venv .tools/peers; \
 	else micromamba create --quiet --yes --prefix $(CURDIR)/.tools/peers --channel conda-forge python=3.12 pip; fi
-	$(PEERS)/python $(PIP_INSTALL) xgboost-cpu==3.4.1
+
+$(PEERS)/installed: tests/bench/requirements.txt | $(PEERS)/python
+	$(PEERS)/python $(PIP_INSTALL) --requirement $<
 	touch $@
 
 native: tools
@@ -46,19 +49,31 @@ lint: tools $(LINTERS)/mypy jvm-lint
 native-test: tools
 	cargo test --workspace
 
-test: lint native-test jvm-test gpu-bundle-test
+test: lint native-test jvm-test bench-test gpu-bundle-test
 
 dist: native jvm-dist
 
-bench: native $(PEERS)/installed
-	$(PEERS)/python tests/bench/compare.py --bench target/release/emberwood-bench 1000000x28x100 100000x512x30
+# One at a time, even under `make --jobs`, since each wants the whole machine.
+bench:
+	@set -e; for name in $(BENCHMARKS); do $(MAKE) --silent bench-$$name; done
+
+# Tables and spill files go to target/, since /tmp may be in memory. BENCH_FLAGS=--help lists the options.
+bench-%: native $(PEERS)/installed
+	@mkdir -p target/bench
+	@TMPDIR=$${TMPDIR:-$(CURDIR)/target/bench} \
+		$(PEERS)/python tests/bench/python/$*.py --bench target/release/emberwood-bench $(BENCH_FLAGS)
+
+# Tiny tables and no peers, to show that every benchmark still runs and finds one model.
+bench-test: native
+	set -e; for name in $(BENCHMARKS); do TMPDIR=$(CURDIR)/target python3 -S tests/bench/python/$$name.py \
+		--bench target/release/emberwood-bench --quick --repeats 1 > /dev/null; done
 
 gpu-bundle: native jvm-smoke-jar
 	rm -rf dist/gpu
 	mkdir -p dist/gpu
 	install --strip -D --target-directory=target/gpu-programs target/release/emberwood-bench target/release/emberwood-gpu-check
 	tar --create --gzip --file dist/gpu/programs.tar.gz --directory target/gpu-programs .
-	install --mode=644 target/jni-smoke.jar tests/bench/compare.py tests/bench/xgboost_fit.py dist/gpu/
+	install --mode=644 target/jni-smoke.jar $(patsubst %,tests/bench/python/%.py,harness speed peer xgboost_fit) dist/gpu/
 	install tests/gpu-bundle/run.py dist/gpu/run
 
 gpu-bundle-test: gpu-bundle sim

@@ -52,7 +52,7 @@ def run_steps(bench: str, check: str, quick: bool) -> int:
     print(f"GPU: {probe.stdout.splitlines()[0]}")
 
     shapes = ["3000x8x2"] if quick else ["1000000x28x100", "10000000x28x100", "200000x1000x100"]
-    timing = [sys.executable, str(HERE / "compare.py"), f"--bench={bench}", "--device=cuda", "--repeats=1"]
+    timing = [sys.executable, str(HERE / "speed.py"), f"--bench={bench}", "--device=cuda", "--repeats=1"]
     steps: dict[str, Callable[[], bool]] = {
         "random cases against the reference trainer": lambda: succeeds(check, "1" if quick else "10"),
         "a larger fit against the CPU": lambda: same_model_as_cpu(

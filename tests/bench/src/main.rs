@@ -1,8 +1,14 @@
 //! Drives the native engine without a JVM, for profiling and benchmarks.
 
+mod dataset;
 mod fit;
 mod generate;
+mod predict;
+mod settings;
+mod source;
 mod table;
+mod team;
+mod worker;
 
 use std::process::ExitCode;
 
@@ -11,10 +17,12 @@ use clap::Parser;
 #[derive(Parser)]
 #[command(about, version)]
 enum Command {
-    /// Trains on one Parquet file, scores another, and prints the timings as one line of JSON.
+    /// Trains on a Parquet file or a saved data set, and prints the timings as one line of JSON.
     ///
     /// Every column but label, weight and qid is a feature.
     Fit(fit::FitArgs),
+    /// Bins a Parquet file and saves it as a data set.
+    Save(dataset::SaveArgs),
     /// Writes a synthetic table with a binary label.
     Generate(generate::GenerateArgs),
 }
@@ -23,6 +31,7 @@ fn main() -> ExitCode {
     env_logger::Builder::from_env(env_logger::Env::default().default_filter_or("warn")).init();
     let outcome = match Command::parse() {
         Command::Fit(args) => fit::fit(args).map(|report| println!("{report}")),
+        Command::Save(args) => dataset::save(args),
         Command::Generate(args) => generate::generate(args),
     };
     match outcome {

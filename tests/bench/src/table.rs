@@ -1,49 +1,49 @@
 //! A Parquet file of features, labels and perhaps weights.
 
 use std::fs::File;
+use std::ops::Range;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
 use arrow_array::RecordBatch;
+use arrow_schema::Fields;
 use emberwood::Columns;
-use parquet::arrow::arrow_reader::ParquetRecordBatchReaderBuilder;
+use parquet::arrow::arrow_reader::{ArrowReaderMetadata, ParquetRecordBatchReaderBuilder};
 
 const NOT_FEATURES: [&str; 3] = ["label", "weight", "qid"];
 const BATCH_VALUES: usize = 4 << 20;
 
 pub struct Table {
     path: PathBuf,
-    names: Vec<String>,
-}
-
-fn reader(path: &Path) -> Result<ParquetRecordBatchReaderBuilder<File>> {
-    let open = || anyhow::Ok(ParquetRecordBatchReaderBuilder::try_new(File::open(path)?)?);
-    open().with_context(|| format!("cannot read {}", path.display()))
-}
-
-/// A wide file's footer takes hundreds of MiB in small blocks, which glibc would keep after they are freed.
-pub fn release_readers_memory() {
-    #[cfg(target_env = "gnu")]
-    // SAFETY: this only returns free pages to the system.
-    unsafe {
-        libc::malloc_trim(0)
-    };
+    metadata: ArrowReaderMetadata,
 }
 
 impl Table {
     pub fn open(path: &Path) -> Result<Table> {
-        let names = reader(path)?.schema().fields().iter().map(|field| field.name().clone()).collect();
-        Ok(Table { path: path.to_owned(), names })
+        let load = || anyhow::Ok(ArrowReaderMetadata::load(&File::open(path)?, Default::default())?);
+        let metadata = load().with_context(|| format!("cannot read {}", path.display()))?;
+        Ok(Table { path: path.to_owned(), metadata })
+    }
+
+    pub fn rows(&self) -> usize {
+        self.metadata.metadata().file_metadata().num_rows() as usize
+    }
+
+    fn fields(&self) -> &Fields {
+        self.metadata.schema().fields()
     }
 
     fn position(&self, name: &str) -> Result<usize> {
-        let position = self.names.iter().position(|candidate| candidate == name);
-        position.with_context(|| format!("{} has no column '{name}'", self.path.display()))
+        let (position, _) = self
+            .fields()
+            .find(name)
+            .with_context(|| format!("{} has no column '{name}'", self.path.display()))?;
+        Ok(position)
     }
 
     pub fn columns(&self) -> Result<Columns> {
-        let features = (0..self.names.len())
-            .filter(|&index| !NOT_FEATURES.contains(&self.names[index].as_str()))
+        let features = (0..self.fields().len())
+            .filter(|&index| !NOT_FEATURES.contains(&self.fields()[index].name().as_str()))
             .collect();
         Ok(Columns {
             features,
@@ -55,12 +55,20 @@ impl Table {
 
     /// Where this table has each of `other`'s features.
     pub fn positions_of(&self, other: &Table) -> Result<Vec<usize>> {
-        other.columns()?.features.iter().map(|&index| self.position(&other.names[index])).collect()
+        other.columns()?.features.iter().map(|&index| self.position(other.fields()[index].name())).collect()
     }
 
-    pub fn batches(&self) -> Result<impl Iterator<Item = Result<RecordBatch>> + use<>> {
-        let batches =
-            reader(&self.path)?.with_batch_size((BATCH_VALUES / self.names.len().max(1)).max(1)).build()?;
-        Ok(batches.map(|batch| Ok(batch?)))
+    pub fn batches(&self, rows: Range<usize>) -> Result<impl Iterator<Item = Result<RecordBatch>> + use<>> {
+        // Counted from the file, since one column may hold a whole vector.
+        let chunks = self.metadata.metadata().row_groups().iter().flat_map(|group| group.columns());
+        let row_values = chunks.map(|chunk| chunk.num_values() as usize).sum::<usize>() / self.rows().max(1);
+        let reader = ParquetRecordBatchReaderBuilder::new_with_metadata(
+            File::open(&self.path)?,
+            self.metadata.clone(),
+        )
+        .with_batch_size(BATCH_VALUES.div_ceil(row_values.max(1)))
+        .with_offset(rows.start)
+        .with_limit(rows.len());
+        Ok(reader.build()?.map(|batch| Ok(batch?)))
     }
 }
