@@ -53,5 +53,5 @@ struct alignas(16) ForestNode {
 };
 
 struct ForestTree {
-  u32 root, depth, output;
+  u32 root, depth, output, has_categories;
 };

@@ -355,6 +355,7 @@ abi! {
         trees: In<ForestTree>,
         nodes: In<ForestNode>,
         values: In<f32>,
+        category_words: In<u32>,
         base_margins: In<f64>,
         margins: Out<f64>,
         tree_count: u32,

@@ -109,12 +109,10 @@ impl Inputs<'_> {
             gradients.chunks_mut(BLOCK).zip(hessians.chunks_mut(BLOCK)).enumerate()
         {
             let start = first_row + block * BLOCK;
-            // Each arm gets its own loop, with no branch inside.
-            match self.loss {
-                Loss::Squared => self.derive(Loss::Squared, start, gradients, hessians),
-                Loss::Logistic => self.derive(Loss::Logistic, start, gradients, hessians),
-                Loss::Softmax => self.derive(Loss::Softmax, start, gradients, hessians),
-            }
+            self.loss.specialise(
+                #[inline(always)]
+                |loss| self.derive(loss, start, gradients, hessians),
+            );
             if let Some(keys) = self.keys {
                 for ((gradient, hessian), &key) in
                     gradients.iter_mut().zip(&mut *hessians).zip(&keys[start..])

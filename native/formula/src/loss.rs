@@ -17,6 +17,16 @@ pub enum Loss {
 impl Loss {
     pub const ALL: [Loss; 3] = [Loss::Squared, Loss::Logistic, Loss::Softmax];
 
+    /// Calls `work` with this loss as a constant, so that each gets its own loop with no branch inside.
+    #[inline(always)]
+    pub fn specialise(self, mut work: impl FnMut(Loss)) {
+        match self {
+            Loss::Squared => work(Loss::Squared),
+            Loss::Logistic => work(Loss::Logistic),
+            Loss::Softmax => work(Loss::Softmax),
+        }
+    }
+
     /// One row's weighted gradient and hessian for one output.
     ///
     /// Only softmax reads `class`, the output's index, and `normaliser`, which is the row's

@@ -2,6 +2,7 @@
 //!
 //! Every step is `node = left + (value >= threshold)`. NaN fails that test and goes left. A node
 //! that sends missing values right reads a second copy of the feature, in which NaN is infinity.
+//! A tree with categorical splits takes a slower walk, which looks codes up in sets of bits.
 
 use bytemuck::{Pod, Zeroable};
 
@@ -22,12 +23,26 @@ pub struct ForestNode {
     pub left: u32,
 }
 
+impl ForestNode {
+    /// Set in the column of a categorical split. Its threshold's bits then hold the first of its set's words
+    /// in [`Forest::category_words`], above the number of bits in the set.
+    pub const CATEGORICAL: u32 = 1 << 31;
+
+    /// A categorical split reads the copy in which a missing value is still NaN.
+    #[inline(always)]
+    fn column_to_read(&self, tree: &ForestTree) -> usize {
+        let is_categorical = tree.has_categories != 0 && self.column & ForestNode::CATEGORICAL != 0;
+        (if is_categorical { self.column & !(ForestNode::CATEGORICAL | 1) } else { self.column }) as usize
+    }
+}
+
 #[derive(Clone, Copy, Debug, Pod, Zeroable)]
 #[repr(C)]
 pub struct ForestTree {
     pub root: u32,
     pub depth: u32,
     pub output: u32,
+    pub has_categories: u32,
 }
 
 pub struct Forest {
@@ -35,7 +50,16 @@ pub struct Forest {
     trees: Vec<ForestTree>,
     nodes: Vec<ForestNode>,
     values: Vec<f32>,
+    category_words: Vec<u32>,
     base_margins: Vec<f64>,
+}
+
+/// Appends a set's bits, and returns what its node holds in place of a threshold.
+fn add_set(codes: &[u32], words: &mut Vec<u32>) -> f64 {
+    let (first, bits) = (words.len(), codes.last().map_or(0, |last| last + 1));
+    words.resize(first + bits.div_ceil(32) as usize, 0);
+    codes.iter().for_each(|code| words[first + *code as usize / 32] |= 1 << (code % 32));
+    f64::from_bits((first as u64) << 32 | u64::from(bits))
 }
 
 impl Forest {
@@ -45,27 +69,44 @@ impl Forest {
         features.sort_unstable();
         features.dedup();
 
-        let (mut trees, mut nodes, mut values) = (Vec::new(), Vec::new(), Vec::new());
+        let (mut trees, mut nodes, mut values, mut category_words) =
+            (Vec::new(), Vec::new(), Vec::new(), Vec::new());
         let index = |position: usize| u32::try_from(position).expect("a model has under 2^32 nodes");
         for tree in model.trees() {
             let root = nodes.len();
-            trees.push(ForestTree { root: index(root), depth: tree.depth(), output: tree.output });
+            trees.push(ForestTree {
+                root: index(root),
+                depth: tree.depth(),
+                output: tree.output,
+                has_categories: (!tree.category_sets.is_empty()).into(),
+            });
             for node in &tree.nodes {
                 values.push(node.value);
                 nodes.push(match node.branch {
                     None => ForestNode { threshold: f64::NAN, column: 0, left: index(nodes.len()) },
                     Some(branch) => {
                         let place = features.partition_point(|&feature| feature < branch.feature as usize);
+                        let set = branch
+                            .categories
+                            .map(|set| add_set(&tree.category_sets[set as usize], &mut category_words));
                         ForestNode {
-                            threshold: branch.threshold,
-                            column: index(2 * place + usize::from(!branch.missing_goes_left)),
+                            threshold: set.unwrap_or(branch.threshold),
+                            column: index(2 * place + usize::from(!branch.missing_goes_left))
+                                | set.map_or(0, |_| ForestNode::CATEGORICAL),
                             left: index(root + branch.left as usize),
                         }
                     }
                 });
             }
         }
-        Forest { features, trees, nodes, values, base_margins: model.header().base_margins.clone() }
+        Forest {
+            features,
+            trees,
+            nodes,
+            values,
+            category_words,
+            base_margins: model.header().base_margins.clone(),
+        }
     }
 
     /// The features that some split reads, ascending. Prediction needs no others.
@@ -84,6 +125,10 @@ impl Forest {
     /// Each node's value as a leaf.
     pub fn values(&self) -> &[f32] {
         &self.values
+    }
+
+    pub fn category_words(&self) -> &[u32] {
+        &self.category_words
     }
 
     pub fn base_margins(&self) -> &[f64] {
@@ -105,7 +150,12 @@ impl Forest {
             }
             sums.fill([0.0; BLOCK_ROWS]);
             for tree in &self.trees {
-                self.add_tree(tree, &columns, rows, &mut sums[tree.output as usize]);
+                let sums = &mut sums[tree.output as usize];
+                if tree.has_categories == 0 {
+                    self.add_tree(tree, &columns, rows, sums, |node, value| value >= node.threshold);
+                } else {
+                    self.add_tree(tree, &columns, rows, sums, |node, value| self.goes_right(node, value));
+                }
             }
             for (row, margins) in margins.chunks_exact_mut(outputs).enumerate() {
                 // The base comes last: small leaves would be rounded away on top of a large one.
@@ -116,12 +166,28 @@ impl Forest {
         }
     }
 
+    #[inline(always)]
+    fn goes_right(&self, node: &ForestNode, value: f64) -> bool {
+        if node.column & ForestNode::CATEGORICAL == 0 {
+            return value >= node.threshold;
+        }
+        let (set, code) = (node.threshold.to_bits(), value as u32);
+        if value.is_nan() {
+            return node.column % 2 == 1;
+        }
+        value >= 0.0
+            && code < set as u32
+            && self.category_words[(set >> 32) as usize + code as usize / 32] >> (code % 32) & 1 == 1
+    }
+
+    #[inline(always)]
     fn add_tree(
         &self,
         tree: &ForestTree,
         columns: &[[f64; BLOCK_ROWS]],
         rows: usize,
         sums: &mut [f64; BLOCK_ROWS],
+        goes_right: impl Fn(&ForestNode, f64) -> bool,
     ) {
         for (group, sums) in sums.as_chunks_mut::<LANES>().0.iter_mut().enumerate().take(rows.div_ceil(LANES))
         {
@@ -131,9 +197,9 @@ impl Forest {
                     // SAFETY: `Model::new` checked that children exist, and a leaf leads to itself.
                     let node = unsafe { self.nodes.get_unchecked(*position) };
                     // SAFETY: there are two columns for each feature, and a tree with depth has a feature.
-                    let column = unsafe { columns.get_unchecked(node.column as usize) };
+                    let column = unsafe { columns.get_unchecked(node.column_to_read(tree)) };
                     *position =
-                        node.left as usize + usize::from(column[group * LANES + lane] >= node.threshold);
+                        node.left as usize + usize::from(goes_right(node, column[group * LANES + lane]));
                 }
             }
             for (sum, position) in sums.iter_mut().zip(positions) {

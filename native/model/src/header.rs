@@ -2,7 +2,11 @@
 //!
 //! These types are stored as they stand, so their serialised names are part of the file format.
 
+use std::collections::BTreeMap;
+
 use serde::{Deserialize, Serialize};
+
+use crate::objective::{Link, Objective, ObjectiveSettings};
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Header {
@@ -14,32 +18,21 @@ pub struct Header {
     pub classes: Option<Classes>,
     /// Each output's margin before the first tree.
     pub base_margins: Vec<f64>,
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub settings: ObjectiveSettings,
+    /// For each text feature, the category that each code stands for.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub dictionaries: BTreeMap<u32, Vec<String>>,
+    /// Whether an entry that a sparse vector leaves out is missing rather than zero. Only imports say so.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub absent_is_missing: bool,
+    /// The trees that a round adds to each output, beyond the first.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub extra_parallel_trees: u32,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
-pub enum Objective {
-    #[serde(rename = "reg:squarederror")]
-    SquaredError,
-    #[serde(rename = "binary:logistic")]
-    Logistic,
-    #[serde(rename = "multi:softprob")]
-    Softprob,
-}
-
-impl Objective {
-    pub const ALL: [Objective; 3] = [Objective::SquaredError, Objective::Logistic, Objective::Softprob];
-
-    pub const fn name(self) -> &'static str {
-        match self {
-            Objective::SquaredError => "reg:squarederror",
-            Objective::Logistic => "binary:logistic",
-            Objective::Softprob => "multi:softprob",
-        }
-    }
-
-    pub fn is_classification(self) -> bool {
-        self != Objective::SquaredError
-    }
+pub(crate) fn is_default<T: Default + PartialEq>(value: &T) -> bool {
+    *value == T::default()
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -92,6 +85,10 @@ pub enum FeatureKind {
     Date,
     /// Microseconds since 1970.
     Timestamp,
+    /// Text, which its dictionary turns into a code. Text that is not there has no code.
+    Text,
+    /// A whole number that is a category's code.
+    Nominal,
 }
 
 impl FeatureKind {
@@ -100,7 +97,13 @@ impl FeatureKind {
             FeatureKind::Number => "number",
             FeatureKind::Date => "date",
             FeatureKind::Timestamp => "timestamp",
+            FeatureKind::Text => "text",
+            FeatureKind::Nominal => "nominal",
         }
+    }
+
+    pub fn is_categorical(self) -> bool {
+        matches!(self, FeatureKind::Text | FeatureKind::Nominal)
     }
 }
 
@@ -125,13 +128,65 @@ impl Classes {
 }
 
 impl Header {
+    /// A header with nothing but what every model has.
+    pub fn new(
+        objective: Objective,
+        features: Features,
+        classes: Option<Classes>,
+        base_margins: Vec<f64>,
+    ) -> Header {
+        Header {
+            objective,
+            features,
+            missing: None,
+            classes,
+            base_margins,
+            settings: ObjectiveSettings::default(),
+            dictionaries: BTreeMap::new(),
+            absent_is_missing: false,
+            extra_parallel_trees: 0,
+        }
+    }
+
+    pub fn trees_per_round(&self) -> usize {
+        self.base_margins.len() * (1 + self.extra_parallel_trees as usize)
+    }
+
+    pub fn link(&self) -> Link {
+        use Objective::*;
+        match self.objective {
+            Quantile => Link::Sorted,
+            Poisson | Gamma | Tweedie | Cox | Aft => Link::Exponential,
+            Proportion | Logistic => Link::Logistic,
+            Softprob => Link::Softmax,
+            Custom if self.classes.is_some() => {
+                if self.base_margins.len() == 1 {
+                    Link::Logistic
+                } else {
+                    Link::Softmax
+                }
+            }
+            SquaredError | SquaredLogError | AbsoluteError | PseudoHuber | RankNdcg | RankMap
+            | RankPairwise | Custom => Link::Identity,
+        }
+    }
+
     pub(crate) fn check(&self) -> Result<(), &'static str> {
         let (outputs, classes) = (self.base_margins.len(), self.classes.as_ref().map(Classes::count));
-        let consistent = match self.objective {
-            Objective::SquaredError => outputs == 1 && classes.is_none(),
-            Objective::Logistic => outputs == 1 && classes == Some(2),
-            Objective::Softprob => outputs >= 1 && classes == Some(outputs),
+        let consistent = outputs >= 1
+            && match (self.objective, classes) {
+                (Objective::Logistic | Objective::Custom, Some(2)) if outputs == 1 => true,
+                (Objective::Softprob | Objective::Custom, Some(classes)) => classes == outputs,
+                (Objective::Quantile, None) => self.settings.quantiles.len() == outputs,
+                (objective, classes) => !objective.is_classification() && classes.is_none(),
+            };
+        let is_text = |&feature: &u32| {
+            (feature as usize) < self.features.count()
+                && self.features.kind(feature as usize) == FeatureKind::Text
         };
+        if !self.dictionaries.keys().all(is_text) {
+            return Err("a dictionary belongs to no text feature");
+        }
         if !consistent {
             return Err("its objective, classes and outputs disagree");
         }

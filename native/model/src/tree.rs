@@ -1,11 +1,16 @@
 //! One decision tree.
 
+/// Floats, in which other libraries hold codes, are exact up to here.
+pub const MAX_CATEGORY_CODE: u32 = (1 << 24) - 1;
+
 /// Nodes are numbered from the root at 0. Children come after their parent, next to each other.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Tree {
     /// The output that this tree adds to.
     pub output: u32,
     pub nodes: Vec<Node>,
+    /// The codes that each categorical split sends right, ascending.
+    pub category_sets: Vec<Vec<u32>>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -23,6 +28,9 @@ pub struct Branch {
     pub feature: u32,
     /// Smaller values go left.
     pub threshold: f64,
+    /// For a categorical split, which has no use for its threshold: its place in the tree's category sets.
+    /// Any value that is not in the set goes left, unless it is missing.
+    pub categories: Option<u32>,
     pub missing_goes_left: bool,
     /// The right child is the next node.
     pub left: u32,
@@ -30,6 +38,17 @@ pub struct Branch {
 }
 
 impl Tree {
+    /// Takes the value of the branch's feature, which is NaN if it is missing.
+    pub fn goes_left(&self, branch: &Branch, value: f64) -> bool {
+        match branch.categories {
+            _ if value.is_nan() => branch.missing_goes_left,
+            None => value < branch.threshold,
+            Some(place) => {
+                value < 0.0 || self.category_sets[place as usize].binary_search(&(value as u32)).is_err()
+            }
+        }
+    }
+
     /// The number of branches on the longest path.
     pub fn depth(&self) -> u32 {
         let mut depths = vec![0; self.nodes.len()];
@@ -55,6 +74,15 @@ impl Tree {
             let Some(branch) = node.branch else { continue };
             if branch.feature as usize >= features || branch.threshold.is_nan() {
                 return Err("a split has an unknown feature or no threshold");
+            }
+            let is_set = |set: &Vec<u32>| {
+                set.is_sorted_by(|a, b| a < b) && set.last().is_some_and(|&code| code <= MAX_CATEGORY_CODE)
+            };
+            if branch
+                .categories
+                .is_some_and(|place| !self.category_sets.get(place as usize).is_some_and(is_set))
+            {
+                return Err("a categorical split has no ascending set of codes");
             }
             let left = branch.left as usize;
             if left <= index || left + 1 >= self.nodes.len() {

@@ -6,28 +6,28 @@ use emberwood_model::{
 use sha2::{Digest, Sha256};
 
 fn header() -> Header {
-    Header {
-        objective: Objective::Logistic,
-        features: Features::Named(vec![Feature {
-            name: "départ \"<b>\"".to_owned(),
-            kind: FeatureKind::Timestamp,
-        }]),
-        missing: Some(-999.0),
-        classes: Some(Classes::Texts(vec!["late".to_owned(), "on time".to_owned()])),
-        base_margins: vec![0.1],
-    }
+    let features =
+        Features::Named(vec![Feature { name: "départ \"<b>\"".to_owned(), kind: FeatureKind::Timestamp }]);
+    let classes = Classes::Texts(vec!["late".to_owned(), "on time".to_owned()]);
+    Header { missing: Some(-999.0), ..Header::new(Objective::Logistic, features, Some(classes), vec![0.1]) }
 }
 
 fn branch(left: u32) -> Node {
-    let branch =
-        Branch { feature: 0, threshold: f64::NEG_INFINITY, missing_goes_left: true, left, gain: 2.5 };
+    let branch = Branch {
+        feature: 0,
+        threshold: f64::NEG_INFINITY,
+        categories: None,
+        missing_goes_left: true,
+        left,
+        gain: 2.5,
+    };
     Node { branch: Some(branch), value: 0.0, cover: 9.0 }
 }
 
 const LEAF: Node = Node { branch: None, value: -0.3, cover: 4.5 };
 
 fn model_of(nodes: &[Node]) -> Result<Model, FormatError> {
-    Model::new(header(), vec![Tree { output: 0, nodes: nodes.to_vec() }])
+    Model::new(header(), vec![Tree { output: 0, nodes: nodes.to_vec(), category_sets: Vec::new() }])
 }
 
 fn valid_bytes() -> Vec<u8> {

@@ -158,7 +158,7 @@ impl Grower<'_> {
             (growth.nodes, child_depth) = (branches.len(), child_depth + 1);
         }
         let sums = rows.leaf_sums(&growth)?;
-        Ok(Tree { output, nodes: self.nodes(branches, sums) })
+        Ok(Tree { output, nodes: self.nodes(branches, sums), category_sets: Vec::new() })
     }
 
     fn accept(
@@ -172,6 +172,7 @@ impl Grower<'_> {
         let branch = Branch {
             feature: split.feature,
             threshold,
+            categories: None,
             // With no missing rows to learn from, follow the majority.
             missing_goes_left: if split.saw_missing {
                 split.missing_goes_left

@@ -18,11 +18,10 @@ pub struct LossTotal {
 
 /// The loss of the first `count` rows.
 pub(crate) fn measure(rows: &mut dyn Rows, count: usize, shape: &Shape, loss: Loss) -> Result<LossTotal> {
-    let name = match loss {
-        Loss::Squared => "mse",
-        Loss::Logistic => "logloss",
-        Loss::Softmax => "mlogloss",
-    };
+    let name = [(Loss::Logistic, "logloss"), (Loss::Softmax, "mlogloss")]
+        .into_iter()
+        .find(|named| named.0 == loss)
+        .map_or("mse", |named| named.1);
     let (mut sum, block_rows) =
         (LossTotal { name, total: 0.0, weight: 0.0 }, BLOCK_VALUES.div_ceil(shape.outputs));
     for first_row in (0..count).step_by(block_rows) {

@@ -62,16 +62,13 @@ impl Setup {
                 let priors = log_priors()?;
                 (Loss::Logistic, vec![priors[1] - priors[0]])
             }
-            Objective::Softprob => (Loss::Softmax, log_priors()?),
+            _ => (Loss::Softmax, log_priors()?),
         };
         let base_margins =
             initial_scores.iter().map(|&score| f64::from(score) + targets.label_offset).collect();
         let header = Header {
-            objective,
-            features: data.features.clone(),
             missing: data.missing,
-            classes: targets.classes.clone(),
-            base_margins,
+            ..Header::new(objective, data.features.clone(), targets.classes.clone(), base_margins)
         };
         Ok(Setup { header, loss, initial_scores })
     }

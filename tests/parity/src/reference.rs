@@ -168,7 +168,7 @@ impl<'a> TreeProblem<'a> {
                 cover: totals[1] as f32,
             });
         }
-        Tree { output: output as u32, nodes }
+        Tree { output: output as u32, nodes, category_sets: Vec::new() }
     }
 
     fn best_branch(&self, rows: &[usize], filter: FeatureFilter, left_child: u32) -> Option<Branch> {
@@ -201,6 +201,7 @@ impl<'a> TreeProblem<'a> {
                             Some(Branch {
                                 feature: feature as u32,
                                 threshold,
+                                categories: None,
                                 missing_goes_left,
                                 left: left_child,
                                 gain,

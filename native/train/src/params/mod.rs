@@ -60,7 +60,8 @@ impl Params {
         pairs.into_iter().try_for_each(|(name, value)| given.insert(name.as_ref(), value.as_ref().trim()))?;
         Ok(Params {
             objective: Objective::ALL
-                .into_iter()
+                .iter()
+                .copied()
                 .find(|objective| objective.name() == given.text("objective")),
             num_rounds: given.number("numRounds"),
             learning_rate: given.number("learningRate"),
