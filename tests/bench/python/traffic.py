@@ -6,13 +6,16 @@ import argparse
 
 from harness import Bench, Shape, main, print_header, print_row, require_one_model
 
-SHAPES = [Shape(2_000_000, 28, 10)]
+SHAPES = [Shape(2_000_000, 28, 10), Shape(100_000, 512, 3)]
 RANKS = (2, 8, 32)
 
 
 def run(bench: Bench) -> None:
-    figures = ["Workers", "Round trips a tree", "MB a tree", "The busiest worker's"]
-    print_header(["Table"], [*figures, "Round trips to bin", "MB to bin", "The busiest worker's"])
+    figures = ["Round trips a tree", "MB a tree", "The busiest worker's"]
+    print_header(
+        ["Table", "Workers", "Sharding"],
+        [*figures, "Round trips to bin", "MB to bin", "The busiest worker's"],
+    )
     for shape in bench.options.shapes:
         table = bench.generate(shape)
         reports = [bench.emberwood(table, "--stream", f"--ranks={ranks}", nthread=1)() for ranks in RANKS]
@@ -22,7 +25,7 @@ def run(bench: Bench) -> None:
             for traffic, count in [(report["train_traffic"], table.shape.rounds), (report["bin_traffic"], 1)]:
                 cells.append(f"{traffic['exchanges'] / count:g}")
                 cells += [f"{traffic[key] / count / 1e6:.2f}" for key in ("bytes", "busiest_bytes")]
-            print_row(table.shape, ranks, *cells)
+            print_row(table.shape, ranks, report["sharding"], *cells)
 
 
 if __name__ == "__main__":

@@ -15,7 +15,9 @@ def run(bench: Bench) -> None:
     print(f"{table.shape} at depth {DEPTH}, {table.shape.rounds} rounds, over TCP on loopback.")
     print("The process holds every worker, and a Parquet reader for each.\n")
     memory = ["Budget of each (MiB)", "Highest peak (MiB)", "Process peak (MiB)"]
-    print_header(["Workers", "Model"], [*memory, "MB to bin", "MB a tree", "Bin (s)", "Train (s)"])
+    print_header(
+        ["Workers", "Sharding", "Model"], [*memory, "MB to bin", "MB a tree", "Bin (s)", "Train (s)"]
+    )
     reports = []
     for ranks, budget in BUDGETS.items():
         settings = {
@@ -27,6 +29,7 @@ def run(bench: Bench) -> None:
         reports.append(report)
         print_row(
             ranks,
+            report["sharding"],
             report["model_sha256"][:12],
             *map(mebibytes, (budget, report["peak_bytes"], report["resident_bytes"])),
             f"{report['bin_traffic']['bytes'] / 1e6:,.1f}",

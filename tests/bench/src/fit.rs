@@ -5,6 +5,7 @@ use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use anyhow::{Result, ensure};
+use emberwood::Sharing;
 use emberwood_net::Traffic;
 use serde_json::{Value, json};
 use sha2::{Digest, Sha256};
@@ -78,6 +79,11 @@ fn summarise(workers: &[Outcome], opened: Instant) -> Result<Value> {
     };
     Ok(json!({
         "device": workers[0].device,
+        "sharding": match workers[0].sharing {
+            Sharing::Alone => "none",
+            Sharing::ByRows { .. } => "rows",
+            Sharing::ByFeatures => "features",
+        },
         "bin_s": seconds(&|worker| worker.bin_time),
         "train_s": seconds(&|worker| worker.train_time),
         "first_round_s": seconds(&|worker| worker.first_round - opened),

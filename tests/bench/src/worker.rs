@@ -4,7 +4,7 @@ use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use anyhow::Result;
-use emberwood::Model;
+use emberwood::{Model, Sharing};
 use emberwood_net::Traffic;
 
 use crate::source::Filled;
@@ -13,6 +13,7 @@ use crate::team::Member;
 pub struct Outcome {
     pub model: Model,
     pub device: String,
+    pub sharing: Sharing,
     pub bin_time: Duration,
     pub train_time: Duration,
     pub first_round: Instant,
@@ -64,6 +65,7 @@ pub fn work(member: Arc<dyn Member>, Filled { fit, time: mut bin_time }: Filled)
     }
     Ok(Outcome {
         device: training.device_name().to_owned(),
+        sharing: training.sharing(),
         bin_time,
         train_time,
         first_round,
