@@ -12,7 +12,7 @@ const LN_2_LOW: f64 = LN_2 - LN_2_HIGH;
 
 /// Horner's rule, from the highest power down.
 #[inline(always)]
-fn polynomial<T: Real, const N: usize>(x: T, coefficients: [f64; N]) -> T {
+pub(crate) fn polynomial<T: Real, const N: usize>(x: T, coefficients: [f64; N]) -> T {
     let mut sum = T::constant(coefficients[0]);
     for &coefficient in &coefficients[1..] {
         sum = sum * x + T::constant(coefficient);
@@ -46,6 +46,27 @@ pub fn log<T: Single>(x: T) -> T {
     let ratio = (mantissa - T::constant(1.0)) / (mantissa + T::constant(1.0));
     let series = polynomial(ratio * ratio, [2.0 / 9.0, 2.0 / 7.0, 2.0 / 5.0, 2.0 / 3.0, 2.0]);
     power * T::constant(LN_2_HIGH) + (ratio * series + power * T::constant(LN_2_LOW))
+}
+
+/// log(1 + x), which stays precise for small `x`.
+#[inline(always)]
+pub(crate) fn log_one_plus<T: Single>(x: T) -> T {
+    let sum = T::constant(1.0) + x;
+    // The second term puts back what the sum rounded away.
+    log(sum) + (x - (sum - T::constant(1.0))) / sum
+}
+
+/// tanh(x), and tanh(x) / x, which is 1 at 0.
+#[inline(always)]
+pub(crate) fn tanh_and_secant<T: Single>(x: T) -> [T; 2] {
+    let (zero, one, size, small) = (T::constant(0.0), T::constant(1.0), x.abs(), T::constant(0.25));
+    let series = polynomial(x * x, [62.0 / 2835.0, -17.0 / 315.0, 2.0 / 15.0, -1.0 / 3.0, 1.0]);
+    let decay = exp(T::constant(-2.0) * size);
+    let far = (one - decay) / (one + decay);
+    [
+        size.if_less(small, x * series, x.if_less(zero, zero - far, far)),
+        size.if_less(small, series, far / size),
+    ]
 }
 
 #[cfg(test)]

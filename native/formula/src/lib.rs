@@ -4,6 +4,8 @@
 //! records its steps, which [`cuda_source`] prints as device functions. Only correctly rounded
 //! operations are on offer and none is fused, so both devices get the same bits.
 
+mod aft;
+pub mod double;
 mod draw;
 mod elementary;
 mod gain;
@@ -13,10 +15,11 @@ mod printer;
 mod quantise;
 mod symbol;
 
+pub use aft::mills_ratio;
 pub use draw::draw;
 pub use elementary::{exp, log};
 pub use gain::{Penalties, leaf_weight, node_score, split_score};
-pub use loss::{Loss, softmax_normaliser};
+pub use loss::{Loss, root_residual, softmax_normaliser};
 pub use number::{Real, Single};
 pub use printer::cuda_source;
 pub use quantise::{MAX_PACKED_GRADIENT, MAX_PACKED_HESSIAN, quantise};

@@ -13,6 +13,8 @@ pub trait Real:
 
     fn floor(self) -> Self;
 
+    fn sqrt(self) -> Self;
+
     /// `then` if `self < other`, else `otherwise`.
     fn if_less(self, other: Self, then: Self, otherwise: Self) -> Self;
 
@@ -69,6 +71,11 @@ macro_rules! real {
             #[inline(always)]
             fn floor(self) -> Self {
                 <$float>::floor(self)
+            }
+
+            #[inline(always)]
+            fn sqrt(self) -> Self {
+                <$float>::sqrt(self)
             }
 
             #[inline(always)]

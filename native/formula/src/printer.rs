@@ -36,10 +36,10 @@ pub fn cuda_source() -> String {
 
 /// One function that branches on the loss's number.
 fn derivatives() -> String {
-    let inputs = ["score", "label", "weight", "output", "normaliser"];
+    let inputs = ["score", "label", "weight", "parameter", "extra"];
     let cases = Loss::ALL.map(|loss| {
-        let [score, label, weight, output, normaliser] = inputs.map(Symbol::<f32>::define);
-        let result = braces(loss.derivatives(score, label, weight, output, normaliser));
+        let [score, label, weight, parameter, extra] = inputs.map(Symbol::<f32>::define);
+        let result = braces(loss.derivatives(score, label, weight, parameter, extra));
         format!("if (loss == {}) {{\n{}  return {result};\n}}\n", loss as u32, take_statements())
     });
     let parameters = inputs.map(|name| format!("f32 {name}")).join(", ");

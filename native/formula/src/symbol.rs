@@ -71,6 +71,10 @@ macro_rules! real {
                 Self::define(format_args!("floor{}({self})", $suffix))
             }
 
+            fn sqrt(self) -> Self {
+                Self::define(format_args!("sqrt{}({self})", $suffix))
+            }
+
             fn if_less(self, other: Self, then: Self, otherwise: Self) -> Self {
                 Self::define(format_args!("{self} < {other} ? {then} : {otherwise}"))
             }
