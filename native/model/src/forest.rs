@@ -50,6 +50,8 @@ pub struct Forest {
     trees: Vec<ForestTree>,
     nodes: Vec<ForestNode>,
     values: Vec<f32>,
+    /// What each node is called as a leaf.
+    leaf_numbers: Vec<u32>,
     category_words: Vec<u32>,
     base_margins: Vec<f64>,
 }
@@ -62,17 +64,31 @@ fn add_set(codes: &[u32], words: &mut Vec<u32>) -> f64 {
     f64::from_bits((first as u64) << 32 | u64::from(bits))
 }
 
+/// Reads a block of rows: each feature as it is, and then with infinity for NaN.
+#[inline(always)]
+fn fill_columns(
+    read: &impl Fn(usize, usize, &mut [f64]),
+    first_row: usize,
+    rows: usize,
+    columns: &mut [[f64; BLOCK_ROWS]],
+) {
+    for (place, [plain, filled]) in columns.as_chunks_mut().0.iter_mut().enumerate() {
+        read(place, first_row, &mut plain[..rows]);
+        for (filled, &value) in filled.iter_mut().zip(&plain[..rows]) {
+            *filled = if value.is_nan() { f64::INFINITY } else { value };
+        }
+    }
+}
+
 impl Forest {
     pub fn new(model: &Model) -> Forest {
-        let branches = model.trees().iter().flat_map(|tree| &tree.nodes).filter_map(|node| node.branch);
-        let mut features: Vec<usize> = branches.map(|branch| branch.feature as usize).collect();
-        features.sort_unstable();
-        features.dedup();
-
+        let features = model.used_features();
+        let mut leaf_numbers = Vec::new();
         let (mut trees, mut nodes, mut values, mut category_words) =
             (Vec::new(), Vec::new(), Vec::new(), Vec::new());
         let index = |position: usize| u32::try_from(position).expect("a model has under 2^32 nodes");
-        for tree in model.trees() {
+        for (position, tree) in model.trees().iter().enumerate() {
+            let mut given = model.leaf_numbers().get(position).into_iter().flatten();
             let root = nodes.len();
             trees.push(ForestTree {
                 root: index(root),
@@ -80,7 +96,12 @@ impl Forest {
                 output: tree.output,
                 has_categories: (!tree.category_sets.is_empty()).into(),
             });
-            for node in &tree.nodes {
+            for (node, number) in tree.nodes.iter().zip(0..) {
+                leaf_numbers.push(if node.branch.is_none() {
+                    *given.next().unwrap_or(&number)
+                } else {
+                    number
+                });
                 values.push(node.value);
                 nodes.push(match node.branch {
                     None => ForestNode { threshold: f64::NAN, column: 0, left: index(nodes.len()) },
@@ -104,6 +125,7 @@ impl Forest {
             trees,
             nodes,
             values,
+            leaf_numbers,
             category_words,
             base_margins: model.header().base_margins.clone(),
         }
@@ -142,26 +164,34 @@ impl Forest {
         let mut sums = vec![[0.0; BLOCK_ROWS]; outputs];
         for (block, margins) in margins.chunks_mut(BLOCK_ROWS * outputs).enumerate() {
             let rows = margins.len() / outputs;
-            for (place, [plain, filled]) in columns.as_chunks_mut().0.iter_mut().enumerate() {
-                read(place, block * BLOCK_ROWS, &mut plain[..rows]);
-                for (filled, &value) in filled.iter_mut().zip(&plain[..rows]) {
-                    *filled = if value.is_nan() { f64::INFINITY } else { value };
-                }
-            }
+            fill_columns(&read, block * BLOCK_ROWS, rows, &mut columns);
             sums.fill([0.0; BLOCK_ROWS]);
             for tree in &self.trees {
                 let sums = &mut sums[tree.output as usize];
-                if tree.has_categories == 0 {
-                    self.add_tree(tree, &columns, rows, sums, |node, value| value >= node.threshold);
-                } else {
-                    self.add_tree(tree, &columns, rows, sums, |node, value| self.goes_right(node, value));
-                }
+                self.walk(tree, &columns, rows, sums, |sum, leaf| *sum += f64::from(self.values[leaf]));
             }
             for (row, margins) in margins.chunks_exact_mut(outputs).enumerate() {
                 // The base comes last: small leaves would be rounded away on top of a large one.
                 for ((margin, sums), base) in margins.iter_mut().zip(&sums).zip(&self.base_margins) {
                     *margin = sums[row] + base;
                 }
+            }
+        }
+    }
+
+    /// Fills row-major `leaves` with the leaf that each row reaches in each tree.
+    pub fn leaves(&self, read: impl Fn(usize, usize, &mut [f64]), leaves: &mut [u32]) {
+        let trees = self.trees.len().max(1);
+        let mut columns = vec![[0.0; BLOCK_ROWS]; 2 * self.features.len()];
+        let mut reached = [0; BLOCK_ROWS];
+        for (block, leaves) in leaves.chunks_mut(BLOCK_ROWS * trees).enumerate() {
+            let rows = leaves.len() / trees;
+            fill_columns(&read, block * BLOCK_ROWS, rows, &mut columns);
+            for (position, tree) in self.trees.iter().enumerate() {
+                self.walk(tree, &columns, rows, &mut reached, |number, leaf| {
+                    *number = self.leaf_numbers[leaf]
+                });
+                leaves.chunks_exact_mut(trees).zip(reached).for_each(|(row, number)| row[position] = number);
             }
         }
     }
@@ -180,16 +210,35 @@ impl Forest {
             && self.category_words[(set >> 32) as usize + code as usize / 32] >> (code % 32) & 1 == 1
     }
 
+    /// Calls `arrive` with each row's result and the leaf that it reaches.
     #[inline(always)]
-    fn add_tree(
+    fn walk<T>(
         &self,
         tree: &ForestTree,
         columns: &[[f64; BLOCK_ROWS]],
         rows: usize,
-        sums: &mut [f64; BLOCK_ROWS],
+        results: &mut [T; BLOCK_ROWS],
+        arrive: impl Fn(&mut T, usize),
+    ) {
+        if tree.has_categories == 0 {
+            self.walk_by(tree, columns, rows, results, arrive, |node, value| value >= node.threshold);
+        } else {
+            self.walk_by(tree, columns, rows, results, arrive, |node, value| self.goes_right(node, value));
+        }
+    }
+
+    #[inline(always)]
+    fn walk_by<T>(
+        &self,
+        tree: &ForestTree,
+        columns: &[[f64; BLOCK_ROWS]],
+        rows: usize,
+        results: &mut [T; BLOCK_ROWS],
+        arrive: impl Fn(&mut T, usize),
         goes_right: impl Fn(&ForestNode, f64) -> bool,
     ) {
-        for (group, sums) in sums.as_chunks_mut::<LANES>().0.iter_mut().enumerate().take(rows.div_ceil(LANES))
+        for (group, results) in
+            results.as_chunks_mut::<LANES>().0.iter_mut().enumerate().take(rows.div_ceil(LANES))
         {
             let mut positions = [tree.root as usize; LANES];
             for _ in 0..tree.depth {
@@ -202,8 +251,8 @@ impl Forest {
                         node.left as usize + usize::from(goes_right(node, column[group * LANES + lane]));
                 }
             }
-            for (sum, position) in sums.iter_mut().zip(positions) {
-                *sum += f64::from(self.values[position]);
+            for (result, position) in results.iter_mut().zip(positions) {
+                arrive(result, position);
             }
         }
     }

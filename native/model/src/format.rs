@@ -28,6 +28,8 @@ struct Document {
     trees: Vec<StoredTree>,
     #[serde(default, skip_serializing_if = "is_default")]
     history: History,
+    #[serde(default, skip_serializing_if = "is_default")]
+    leaf_numbers: Vec<Vec<u32>>,
 }
 
 /// The first three lists have an entry for each node, and the rest for each node with children.
@@ -52,13 +54,16 @@ pub(crate) fn encode(model: &Model) -> Vec<u8> {
         header: model.header().clone(),
         trees: model.trees().iter().map(store).collect(),
         history: model.history().clone(),
+        leaf_numbers: model.leaf_numbers().to_vec(),
     })
 }
 
 pub(crate) fn decode(bytes: &[u8]) -> Result<Model, FormatError> {
     let document: Document = MODEL.open(bytes)?;
     let trees = document.trees.into_iter().map(restore).collect::<Result<_, _>>()?;
-    Ok(Model::new(document.header, trees)?.with_history(document.history))
+    Model::new(document.header, trees)?
+        .with_history(document.history)
+        .with_leaf_numbers(document.leaf_numbers)
 }
 
 fn store(tree: &Tree) -> StoredTree {

@@ -14,6 +14,7 @@ pub struct Model {
     header: Header,
     trees: Vec<Tree>,
     history: History,
+    leaf_numbers: Vec<Vec<u32>>,
 }
 
 impl Model {
@@ -24,7 +25,7 @@ impl Model {
             .check()
             .and_then(|()| trees.iter().try_for_each(|tree| tree.check(features, outputs)))
             .map_err(|reason| FormatError::Invalid(reason.to_owned()))?;
-        Ok(Model { header, trees, history: History::default() })
+        Ok(Model { header, trees, history: History::default(), leaf_numbers: Vec::new() })
     }
 
     pub fn with_history(self, history: History) -> Model {
@@ -33,6 +34,20 @@ impl Model {
 
     pub fn history(&self) -> &History {
         &self.history
+    }
+
+    /// Keeps another library's numbering of leaves: for each tree, a number for each leaf in node order.
+    pub fn with_leaf_numbers(self, leaf_numbers: Vec<Vec<u32>>) -> Result<Model, FormatError> {
+        let leaves = self.trees.iter().map(|tree| tree.nodes.len().div_ceil(2));
+        if !leaf_numbers.is_empty() && !leaves.eq(leaf_numbers.iter().map(Vec::len)) {
+            return Err(FormatError::Invalid("its leaves and their numbers differ in count".to_owned()));
+        }
+        Ok(Model { leaf_numbers, ..self })
+    }
+
+    /// Empty if each leaf goes by its node's number.
+    pub fn leaf_numbers(&self) -> &[Vec<u32>] {
+        &self.leaf_numbers
     }
 
     pub fn from_bytes(bytes: &[u8]) -> Result<Model, FormatError> {
@@ -50,6 +65,15 @@ impl Model {
     /// In training order: round by round, and output by output within a round.
     pub fn trees(&self) -> &[Tree] {
         &self.trees
+    }
+
+    /// The features that some split reads, ascending.
+    pub fn used_features(&self) -> Vec<usize> {
+        let branches = self.trees.iter().flat_map(|tree| &tree.nodes).filter_map(|node| node.branch);
+        let mut features: Vec<usize> = branches.map(|branch| branch.feature as usize).collect();
+        features.sort_unstable();
+        features.dedup();
+        features
     }
 
     /// The number of margins in each row's prediction.
