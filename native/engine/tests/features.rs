@@ -2,11 +2,8 @@
 
 mod support;
 
-use std::sync::Arc;
-
-use arrow_array::types::{Float32Type, Float64Type, Int32Type};
+use arrow_array::types::{Float32Type, Float64Type};
 use arrow_array::*;
-use arrow_schema::Field;
 use emberwood::{Fit, Task::*};
 use support::*;
 
@@ -28,36 +25,6 @@ fn labels() -> ArrayRef {
 fn plain() -> RecordBatch {
     let column = |feature| shared((0..ROWS).map(|row| cell(row, feature)).collect::<Float64Array>());
     table([("a", column(0)), ("b", column(1)), ("c", column(2)), ("label", labels())])
-}
-
-type VectorRow = (Option<(i32, Vec<i32>)>, Vec<f64>);
-
-/// Spark's vector struct. A row with a size and indices is sparse.
-fn vectors(rows: Vec<VectorRow>) -> ArrayRef {
-    let some = |values: &[f64]| Some(values.iter().copied().map(Some).collect::<Vec<_>>());
-    let indices =
-        rows.iter().map(|(sparse, _)| sparse.as_ref().map(|(_, indices)| indices.iter().copied().map(Some)));
-    let fields = [
-        ("type", shared(Int8Array::from_iter_values(rows.iter().map(|(sparse, _)| sparse.is_none().into())))),
-        (
-            "size",
-            shared(
-                rows.iter().map(|(sparse, _)| sparse.as_ref().map(|(size, _)| *size)).collect::<Int32Array>(),
-            ),
-        ),
-        ("indices", shared(ListArray::from_iter_primitive::<Int32Type, _, _>(indices))),
-        (
-            "values",
-            shared(ListArray::from_iter_primitive::<Float64Type, _, _>(
-                rows.iter().map(|(_, values)| some(values)),
-            )),
-        ),
-    ];
-    shared(StructArray::from(
-        fields
-            .map(|(name, array)| (Arc::new(Field::new(name, array.data_type().clone(), true)), array))
-            .to_vec(),
-    ))
 }
 
 #[test]

@@ -120,19 +120,23 @@ impl CpuRows {
         };
         let (nodes, pages) = (&mut *self.nodes, layout.pages());
         let router = self.codes.router(layout, routes, nodes)?;
-        if jobs.len() * layout.tiles().len() <= totals.len() {
-            return Ok(streamed::search(&level, &router, self.codes.resident(), nodes, workers, totals));
+        let is_streamed = jobs.len() * layout.max_of_pages(|page| page.tiles.len()) <= totals.len();
+        if !is_streamed {
+            lists.fill(&level, &router, self.codes.resident(), nodes);
         }
-        lists.fill(&level, &router, self.codes.resident(), nodes);
+        let mut search_page = |page: usize, codes: &[u32]| {
+            if is_streamed {
+                streamed::search(&level, &router, &pages[page], codes, nodes, workers, totals)
+            } else {
+                gathered::search(&level, &pages[page], codes, lists, workers)
+            }
+        };
         match &mut self.codes {
-            Codes::Resident(codes) => Ok(gathered::search(&level, &pages[0], codes, lists, workers)),
+            Codes::Resident(codes) => Ok(search_page(0, codes)),
             Codes::Paged(store) => {
                 let mut best = vec![[None; 2]; jobs.len()];
                 store.visit(&(0..pages.len()).collect::<Vec<_>>(), |page, codes| {
-                    Split::keep_better(
-                        &mut best,
-                        &gathered::search(&level, &pages[page], codes, lists, workers),
-                    );
+                    Split::keep_better(&mut best, &search_page(page, codes));
                     Ok(())
                 })?;
                 Ok(best)

@@ -2,8 +2,8 @@
 //! jobs' accumulators. A stream is one job in one tile.
 
 use bytemuck::Zeroable;
-use emberwood_data::Buffer;
-use emberwood_train::{Bin, Choices, Found, Residence, Shape, Split};
+use emberwood_data::{Buffer, Page};
+use emberwood_train::{Bin, Choices, Found, Shape, Split};
 use parking_lot::Mutex;
 use rayon::prelude::*;
 
@@ -24,10 +24,10 @@ const CACHE_LINE_WORDS: usize = 16;
 /// The most streams that a level gains from having.
 pub fn useful_streams(shape: &Shape, choices: &Choices) -> usize {
     let (layout, threads) = (&choices.layout, rayon::current_num_threads());
-    if choices.residence != Residence::Resident || layout.has_sparse() {
+    if layout.has_sparse() {
         return 0;
     }
-    let tiles = layout.tiles().len();
+    let tiles = layout.max_of_pages(|page| page.tiles.len());
     // On wide data routing is a small cost, so streaming pays only while there are too few tasks to gather.
     let useful = if tiles <= 2 { MAX_STREAMS } else { MAX_STREAMS.min(4 * (threads - 1)) };
     // Every thread flushes every stream, so each should have a few blocks of rows.
@@ -38,13 +38,13 @@ pub fn useful_streams(shape: &Shape, choices: &Choices) -> usize {
 pub(super) fn search(
     level: &Level,
     router: &Router,
+    page: &Page,
     codes: &[u32],
     nodes: &mut [u32],
     workers: &mut [Worker],
     totals: &[Mutex<Buffer<Bin>>],
 ) -> Vec<Found> {
-    let tiles: Vec<TileRows> =
-        (0..level.layout.tiles().len()).map(|tile| level.tile_rows(tile, codes)).collect();
+    let tiles: Vec<TileRows> = page.tiles.clone().map(|tile| level.tile_rows(tile, codes)).collect();
     let totals = &totals[..tiles.len() * level.jobs.len()];
     let claim_rows = nodes.len().div_ceil(4 * workers.len()).min(CLAIM_ROWS);
     let claims = Mutex::new(nodes.chunks_mut(claim_rows).enumerate());

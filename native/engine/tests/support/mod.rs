@@ -3,7 +3,11 @@
 
 use std::sync::Arc;
 
-use arrow_array::{Array, ArrayRef, Float64Array, RecordBatch};
+use arrow_array::types::{Float64Type, Int32Type};
+use arrow_array::{
+    Array, ArrayRef, Float64Array, Int8Array, Int32Array, ListArray, RecordBatch, StructArray,
+};
+use arrow_schema::Field;
 use emberwood::{Columns, Fit, Model, Params, Placement, Predictor, Result, Task, Training};
 
 pub fn placement() -> Placement {
@@ -20,6 +24,36 @@ pub fn shared(array: impl Array + 'static) -> ArrayRef {
 
 pub fn table<const N: usize>(columns: [(&str, ArrayRef); N]) -> RecordBatch {
     RecordBatch::try_from_iter_with_nullable(columns.map(|(name, column)| (name, column, true))).unwrap()
+}
+
+pub type VectorRow = (Option<(i32, Vec<i32>)>, Vec<f64>);
+
+/// Spark's vector struct. A row with a size and indices is sparse.
+pub fn vectors(rows: Vec<VectorRow>) -> ArrayRef {
+    let some = |values: &[f64]| Some(values.iter().copied().map(Some).collect::<Vec<_>>());
+    let indices =
+        rows.iter().map(|(sparse, _)| sparse.as_ref().map(|(_, indices)| indices.iter().copied().map(Some)));
+    let fields = [
+        ("type", shared(Int8Array::from_iter_values(rows.iter().map(|(sparse, _)| sparse.is_none().into())))),
+        (
+            "size",
+            shared(
+                rows.iter().map(|(sparse, _)| sparse.as_ref().map(|(size, _)| *size)).collect::<Int32Array>(),
+            ),
+        ),
+        ("indices", shared(ListArray::from_iter_primitive::<Int32Type, _, _>(indices))),
+        (
+            "values",
+            shared(ListArray::from_iter_primitive::<Float64Type, _, _>(
+                rows.iter().map(|(_, values)| some(values)),
+            )),
+        ),
+    ];
+    shared(StructArray::from(
+        fields
+            .map(|(name, array)| (Arc::new(Field::new(name, array.data_type().clone(), true)), array))
+            .to_vec(),
+    ))
 }
 
 /// Reads `name=value` pairs. The device is the CPU unless they name one.
