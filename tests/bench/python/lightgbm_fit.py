@@ -51,7 +51,6 @@ def translate(params: dict[str, str]) -> dict[str, object]:
         "num_leaves": 1 << int(params["max_depth"]),
         # Its count leaves out the bin for missing values.
         "max_bin": int(params["max_bin"]) - 1,
-        "min_data_in_leaf": 1,
         "min_sum_hessian_in_leaf": 1,
         "lambda_l2": 1,
         "verbosity": -1,

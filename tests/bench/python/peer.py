@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import argparse
 import json
+import signal
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any
@@ -17,8 +18,10 @@ def parse() -> tuple[argparse.Namespace, dict[str, str]]:
     parser.add_argument("--test", type=Path)
     parser.add_argument("--predictions", type=Path)
     parser.add_argument("--frugal", action="store_true", help="stream the file, and give up speed for memory")
+    parser.add_argument("--limit-s", type=int, default=0, help="end by SIGALRM after this long")
     parser.add_argument("params", nargs="*", metavar="NAME=VALUE")
     options = parser.parse_args()
+    signal.alarm(options.limit_s)
     return options, dict(pair.split("=", 1) for pair in options.params)
 
 
