@@ -8,6 +8,7 @@ use jni::strings::JNIStr;
 use jni::{Env, JValue, jni_sig, jni_str};
 
 pub type JStrings<'local> = JObjectArray<'local, JString<'local>>;
+pub type JDoubleRows<'local> = JObjectArray<'local, JDoubleArray<'local>>;
 
 /// Finds the class through the loader of this library. Given a name, `jni` would try the thread's
 /// context loader first, which may hold another copy of Emberwood.
@@ -46,6 +47,15 @@ pub fn read_indices(env: &Env, array: &JIntArray) -> Result<Vec<usize>> {
     let mut indices = vec![0; array.len(env)?];
     array.get_region(env, 0, &mut indices)?;
     Ok(indices.into_iter().map(|index| index as usize).collect())
+}
+
+pub fn read_double_rows(env: &mut Env, rows: &JDoubleRows) -> Result<Vec<Vec<f64>>> {
+    let read = |env: &mut Env, index| {
+        let row = rows.get_element(env, index)?;
+        let mut values = vec![0.0; row.len(env)?];
+        row.get_region(env, 0, &mut values).map(|()| values)
+    };
+    (0..rows.len(env)?).map(|index| env.with_local_frame(1, |env| read(env, index))).collect()
 }
 
 pub fn new_doubles<'local>(env: &mut Env<'local>, values: &[f64]) -> Result<JDoubleArray<'local>> {

@@ -4,6 +4,7 @@
 
 mod batch;
 mod convert;
+mod dataset;
 mod failure;
 mod gpus;
 mod guard;

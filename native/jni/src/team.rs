@@ -16,7 +16,6 @@ use crate::guard::guard;
 use crate::handles;
 
 /// The team behind a handle, for a fit to exchange through.
-#[expect(dead_code, reason = "the trainer does not take a team yet")]
 pub fn collective(team: jlong) -> Result<Arc<dyn Collective>> {
     let team = handles::get::<Tcp>(team)?;
     if team.has_rank() { Ok(team) } else { Err(Failure::State("This team has not been joined")) }

@@ -1,38 +1,85 @@
 //! `emberwood.core.Trainer`.
 
+use std::sync::Arc;
+use std::time::Duration;
+
 use arrow_schema::SchemaRef;
-use emberwood::{Columns, Fit, Phase, Task, Training};
+use emberwood::{Collective, Columns, DatasetWriter, Fit, Phase, Quantised, Resume, Task, Training};
+use emberwood_net::InProcess;
 use jni::objects::{JByteArray, JClass, JIntArray, JObject, JString};
 use jni::sys::{jboolean, jint, jlong};
-use jni::{EnvUnowned, jni_mangle};
+use jni::{EnvUnowned, JValue, jni_mangle, jni_sig, jni_str};
 use parking_lot::Mutex;
 
 use crate::batch::{read_batch, read_schema};
-use crate::convert::{JStrings, read_indices, read_placement, read_strings};
+use crate::convert::{
+    JDoubleRows, JStrings, construct, read_double_rows, read_indices, read_placement, read_strings,
+};
 use crate::failure::{Failure, Result};
 use crate::guard::guard;
-use crate::handles;
 use crate::parameters::read_params;
+use crate::{handles, team};
 
 /// A step takes the engine's state out of its slot and puts it back on success. So an error or a
 /// panic frees the memory at once, and no later call can see half a step.
-struct Trainer {
-    worker: String,
-    schema: SchemaRef,
+pub struct Trainer {
+    pub worker: String,
+    /// None if it takes the parts of a saved data set.
+    schema: Option<SchemaRef>,
+    pub team: Arc<dyn Collective>,
+    /// The same team, if it is this trainer's own. A team of one is there to be aborted.
+    alone: Option<Arc<InProcess>>,
     fit: Mutex<Option<Fit>>,
     training: Mutex<Option<Training>>,
+    pub saving: Mutex<Option<DatasetWriter>>,
 }
 
 const NOT_COLLECTING: Failure = Failure::State("This trainer has been prepared already, or has failed");
 const NOT_TRAINING: Failure = Failure::State("This trainer has not been prepared, or has finished or failed");
 
 /// Runs a step that keeps the state in its slot.
-fn step<S>(slot: &Mutex<Option<S>>, absent: Failure, run: impl FnOnce(&mut S) -> Result<()>) -> Result<()> {
+pub fn step<S, T>(
+    slot: &Mutex<Option<S>>,
+    absent: Failure,
+    run: impl FnOnce(&mut S) -> Result<T>,
+) -> Result<T> {
     let mut slot = slot.lock();
     let mut state = slot.take().ok_or(absent)?;
-    run(&mut state)?;
+    let result = run(&mut state)?;
     *slot = Some(state);
-    Ok(())
+    Ok(result)
+}
+
+pub fn task(classification: jboolean) -> Task {
+    if classification { Task::Classification } else { Task::Regression }
+}
+
+impl Trainer {
+    /// `team` is a handle, or 0.
+    pub fn open(worker: String, team: jlong, schema: Option<SchemaRef>, fit: Fit) -> Result<jlong> {
+        let alone = (team == 0).then(|| Arc::new(InProcess::team(1, Duration::ZERO).remove(0)));
+        let team = match &alone {
+            Some(alone) => alone.clone(),
+            None => team::collective(team)?,
+        };
+        let (fit, training, saving) = (Mutex::new(Some(fit)), Mutex::new(None), Mutex::new(None));
+        Ok(handles::open(Trainer { worker, schema, team, alone, fit, training, saving }))
+    }
+
+    pub fn take_fit(&self) -> Result<Fit> {
+        self.fit.lock().take().ok_or(NOT_COLLECTING)
+    }
+
+    pub fn collect(&self, run: impl FnOnce(&mut Fit) -> Result<()>) -> Result<()> {
+        step(&self.fit, NOT_COLLECTING, |fit| {
+            self.team.check()?;
+            run(fit)
+        })
+    }
+
+    fn train<T>(&self, run: impl FnOnce(&mut Training) -> emberwood::Result<T>) -> Result<T> {
+        step(&self.training, NOT_TRAINING, |training| run(training).map_err(Failure::on(&self.worker)))
+    }
 }
 
 #[jni_mangle("emberwood.core.Native")]
@@ -41,27 +88,32 @@ pub fn trainer_open<'local>(
     _: JClass<'local>,
     parameters: JStrings<'local>,
     placement: JObject<'local>,
+    team: jlong,
     schema: JObject<'local>,
     classification: jboolean,
     features: JIntArray<'local>,
     label: jint,
     weight: jint,
     slot_names: JStrings<'local>,
+    is_quantised: jboolean,
+    cuts: JDoubleRows<'local>,
 ) -> jlong {
     guard(env, |env| {
         let params = read_params(env, &parameters)?;
         let (worker, placement) = read_placement(env, &placement)?;
         let schema = read_schema(env, &schema)?;
-        let task = if classification { Task::Classification } else { Task::Regression };
+        let cuts = (!cuts.is_null()).then(|| read_double_rows(env, &cuts)).transpose()?;
+        #[allow(clippy::needless_update, reason = "a role that Java does not offer keeps its default")]
         let columns = Columns {
             features: read_indices(env, &features)?,
             label: label as usize,
             weight: usize::try_from(weight).ok(),
             slot_names: read_strings(env, &slot_names)?,
-            quantised: None,
+            quantised: is_quantised.then_some(Quantised { cuts }),
+            ..Columns::default()
         };
-        let fit = Fit::new(params, task, columns, placement).map_err(Failure::on(&worker))?;
-        Ok(handles::open(Trainer { worker, schema, fit: Mutex::new(Some(fit)), training: Mutex::new(None) }))
+        let fit = Fit::new(params, task(classification), columns, placement).map_err(Failure::on(&worker))?;
+        Trainer::open(worker, team, Some(schema), fit)
     })
 }
 
@@ -74,8 +126,10 @@ pub fn trainer_push<'local>(
 ) {
     guard(env, |env| {
         let trainer = handles::get::<Trainer>(trainer)?;
-        step(&trainer.fit, NOT_COLLECTING, |fit| {
-            let batch = read_batch(env, &trainer.schema, &batch, &trainer.worker, Phase::Ingest)?;
+        let schema =
+            trainer.schema.as_ref().ok_or(Failure::State("This trainer takes parts, not batches"))?;
+        trainer.collect(|fit| {
+            let batch = read_batch(env, schema, &batch, &trainer.worker, Phase::Ingest)?;
             fit.push(&batch).map_err(Failure::on(&trainer.worker))
         })
     })
@@ -86,11 +140,17 @@ pub fn trainer_prepare<'local>(
     env: EnvUnowned<'local>,
     _: JClass<'local>,
     trainer: jlong,
+    checkpoint: JByteArray<'local>,
+    must_match: jboolean,
 ) -> JString<'local> {
     guard(env, |env| {
         let trainer = handles::get::<Trainer>(trainer)?;
-        let fit = trainer.fit.lock().take().ok_or(NOT_COLLECTING)?;
-        let training = fit.prepare().map_err(Failure::on(&trainer.worker))?;
+        let checkpoint = (!checkpoint.is_null()).then(|| env.convert_byte_array(&checkpoint)).transpose()?;
+        let resume = checkpoint.map(if must_match { Resume::Saved } else { Resume::Recovery });
+        let training = trainer
+            .take_fit()?
+            .prepare_with(trainer.team.clone(), resume)
+            .map_err(Failure::on(&trainer.worker))?;
         let device = env.new_string(training.device_name())?;
         *trainer.training.lock() = Some(training);
         Ok(device)
@@ -98,19 +158,61 @@ pub fn trainer_prepare<'local>(
 }
 
 #[jni_mangle("emberwood.core.Native")]
-pub fn trainer_is_done<'local>(env: EnvUnowned<'local>, _: JClass<'local>, trainer: jlong) -> jboolean {
-    guard(env, |_| {
-        handles::get::<Trainer>(trainer)?.training.lock().as_ref().map(Training::is_done).ok_or(NOT_TRAINING)
+pub fn trainer_abort<'local>(
+    env: EnvUnowned<'local>,
+    _: JClass<'local>,
+    trainer: jlong,
+    reason: JString<'local>,
+) {
+    guard(env, |env| {
+        if let Some(alone) = handles::get::<Trainer>(trainer).ok().and_then(|trainer| trainer.alone.clone()) {
+            alone.abort(&reason.try_to_string(env)?);
+        }
+        Ok(())
     })
+}
+
+#[jni_mangle("emberwood.core.Native")]
+pub fn trainer_is_done<'local>(env: EnvUnowned<'local>, _: JClass<'local>, trainer: jlong) -> jboolean {
+    guard(env, |_| handles::get::<Trainer>(trainer)?.train(|training| Ok(training.is_done())))
+}
+
+#[jni_mangle("emberwood.core.Native")]
+pub fn trainer_rounds_done<'local>(env: EnvUnowned<'local>, _: JClass<'local>, trainer: jlong) -> jint {
+    guard(env, |_| handles::get::<Trainer>(trainer)?.train(|training| Ok(training.rounds_done() as jint)))
 }
 
 #[jni_mangle("emberwood.core.Native")]
 pub fn trainer_boost_round<'local>(env: EnvUnowned<'local>, _: JClass<'local>, trainer: jlong) {
     guard(env, |_| {
         let trainer = handles::get::<Trainer>(trainer)?;
-        step(&trainer.training, NOT_TRAINING, |training| {
-            training.boost_round().map_err(Failure::on(&trainer.worker))
-        })
+        trainer.train(|training| trainer.team.check().and_then(|()| training.boost_round()))
+    })
+}
+
+#[jni_mangle("emberwood.core.Native")]
+pub fn trainer_loss<'local>(env: EnvUnowned<'local>, _: JClass<'local>, trainer: jlong) -> JObject<'local> {
+    guard(env, |env| {
+        let loss = handles::get::<Trainer>(trainer)?.train(Training::loss)?;
+        let name = env.new_string(loss.name)?;
+        Ok(construct(
+            env,
+            jni_str!("emberwood/core/Loss"),
+            jni_sig!((JString, jdouble, jdouble) -> void),
+            &[JValue::from(&name), JValue::Double(loss.total), JValue::Double(loss.weight)],
+        )?)
+    })
+}
+
+#[jni_mangle("emberwood.core.Native")]
+pub fn trainer_checkpoint<'local>(
+    env: EnvUnowned<'local>,
+    _: JClass<'local>,
+    trainer: jlong,
+) -> JByteArray<'local> {
+    guard(env, |env| {
+        let bytes = handles::get::<Trainer>(trainer)?.train(|training| Ok(training.checkpoint()))?;
+        Ok(env.byte_array_from_slice(&bytes)?)
     })
 }
 

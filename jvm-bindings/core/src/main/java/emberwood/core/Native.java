@@ -34,20 +34,49 @@ final class Native {
     static native String memoryPlan(
             String[] parameters, Placement placement, long rows, int features, int classes, boolean isWeighted);
 
+    /** {@code team} is 0 for a trainer that is alone. */
     static native long trainerOpen(
             String[] parameters,
             Placement placement,
+            long team,
             Schema schema,
             boolean classification,
             int[] features,
             int label,
             int weight,
-            String[] slotNames);
+            String[] slotNames,
+            boolean isQuantised,
+            double[][] cuts);
+
+    static native long trainerOpenDataset(
+            String[] parameters, Placement placement, long team, boolean classification, byte[] manifest);
+
+    static native void trainerPushPart(long trainer, int index, byte[] bytes);
+
+    static native void trainerStartSaving(long trainer);
+
+    /** Returns null after the last. */
+    static native Part trainerNextPart(long trainer);
+
+    /** Returns the manifest. */
+    static native byte[] trainerFinishSaving(long trainer);
+
+    /** The result keeps the array. */
+    static native Manifest manifestRead(byte[] bytes);
 
     static native void trainerPush(long trainer, byte[] batch);
 
-    /** Returns the name of the device. */
-    static native String trainerPrepare(long trainer);
+    /** Returns the name of the device. {@code checkpoint} may be null. */
+    static native String trainerPrepare(long trainer, byte[] checkpoint, boolean mustMatch);
+
+    /** For a trainer that is alone. Does nothing if the handle is closed. */
+    static native void trainerAbort(long trainer, String reason);
+
+    static native int trainerRoundsDone(long trainer);
+
+    static native Loss trainerLoss(long trainer);
+
+    static native byte[] trainerCheckpoint(long trainer);
 
     static native boolean trainerIsDone(long trainer);
 
@@ -81,4 +110,14 @@ final class Native {
     static native long predictorOpen(long model, String[] parameters, Placement placement, Schema schema);
 
     static native Scores predictorScore(long predictor, byte[] batch);
+
+    static final class Part {
+        final String name;
+        final byte[] bytes;
+
+        private Part(String name, byte[] bytes) {
+            this.name = name;
+            this.bytes = bytes;
+        }
+    }
 }

@@ -1,30 +1,42 @@
 package emberwood.core;
 
-import java.util.Collections;
-import java.util.List;
-import java.util.Map;
-import java.util.stream.IntStream;
+import java.util.function.BiConsumer;
 
 /**
  * One fit: {@link #push} every batch, {@link #prepare}, call {@link #boostRound} until {@link #isDone}, and
  * {@link #finish}. The caller runs the loop, so it can stop between any two rounds. Calls in another order throw
  * {@link IllegalStateException}, and so do calls after a failed step.
+ *
+ * <p>The workers of a {@link Team} each push their own rows, if any, and make the same calls after that. All end with
+ * the same model. A worker whose step throws should {@link Team#abort} the team, to tell the others why.
  */
 public final class Trainer implements AutoCloseable {
     private final long handle;
+    private final Team team;
 
-    private Trainer(long handle) {
+    Trainer(long handle, Team team) {
         this.handle = handle;
+        this.team = team;
     }
 
     /** The label is the index of a numeric, boolean or text column. Its distinct values are the classes. */
-    public static Builder classifier(Schema schema, int label) {
-        return new Builder(schema, label, true);
+    public static BatchBuilder classifier(Schema schema, int label) {
+        return new BatchBuilder(schema, label, true);
     }
 
     /** The label is the index of a numeric column. */
-    public static Builder regressor(Schema schema, int label) {
-        return new Builder(schema, label, false);
+    public static BatchBuilder regressor(Schema schema, int label) {
+        return new BatchBuilder(schema, label, false);
+    }
+
+    /** For a data set that a classifier saved. Its rows come through {@link #pushPart}. */
+    public static DatasetBuilder classifier(Manifest manifest) {
+        return new DatasetBuilder(manifest, true);
+    }
+
+    /** For a data set that a regressor saved. */
+    public static DatasetBuilder regressor(Manifest manifest) {
+        return new DatasetBuilder(manifest, false);
     }
 
     /** Copies a batch that has this trainer's schema. */
@@ -32,9 +44,58 @@ public final class Trainer implements AutoCloseable {
         Native.trainerPush(handle, batch);
     }
 
+    /** Checks and copies the part at {@code index} in the manifest. Each part must go to one worker of the team. */
+    public void pushPart(int index, byte[] bytes) {
+        Native.trainerPushPart(handle, index, bytes);
+    }
+
+    /**
+     * In place of {@link #prepare}: bins the rows, gives this worker's parts to {@code store} by name, and returns the
+     * bytes of the {@link Manifest}, which are the same on every worker. Store those last.
+     */
+    public byte[] saveDataset(BiConsumer<String, byte[]> store) {
+        Native.trainerStartSaving(handle);
+        for (Native.Part part; (part = Native.trainerNextPart(handle)) != null; ) {
+            store.accept(part.name, part.bytes);
+        }
+        return Native.trainerFinishSaving(handle);
+    }
+
     /** Picks the device and bins the rows. Returns the name of the device. */
     public String prepare() {
-        return Native.trainerPrepare(handle);
+        return Native.trainerPrepare(handle, null, false);
+    }
+
+    /** As {@link #prepare()}, but goes on from a checkpoint. Every worker passes the same one. */
+    public String prepare(Resume resume) {
+        return Native.trainerPrepare(handle, resume.checkpoint, resume.mustMatch);
+    }
+
+    /** Counts those of a checkpoint too. */
+    public int roundsDone() {
+        return Native.trainerRoundsDone(handle);
+    }
+
+    /** Takes a pass over this worker's rows, without the others. */
+    public Loss loss() {
+        return Native.trainerLoss(handle);
+    }
+
+    /** The trees so far, with a fingerprint of the rows and parameters. Any one worker can make it. */
+    public byte[] checkpoint() {
+        return Native.trainerCheckpoint(handle);
+    }
+
+    /**
+     * Makes a running step, and later ones, throw a {@link PeerException} with this reason, on every worker. Any thread
+     * may call it, even after {@link #close}.
+     */
+    public void abort(String reason) {
+        if (team == null) {
+            Native.trainerAbort(handle, String.valueOf(reason));
+        } else {
+            team.abort(reason);
+        }
     }
 
     public boolean isDone() {
@@ -53,70 +114,5 @@ public final class Trainer implements AutoCloseable {
     @Override
     public void close() {
         Native.close(handle);
-    }
-
-    /** Every column but the label and the weight is a feature: plain columns, or one column of lists or vectors. */
-    public static final class Builder {
-        private static final int NONE = -1;
-
-        private final Schema schema;
-        private final int label;
-        private final boolean classification;
-        private int weight = NONE;
-        private List<String> slotNames = Collections.emptyList();
-        private Map<String, ?> parameters = Collections.emptyMap();
-        private Placement placement = Placement.wholeMachine();
-
-        private Builder(Schema schema, int label, boolean classification) {
-            this.schema = schema;
-            this.label = checked(label);
-            this.classification = classification;
-        }
-
-        /** The index of a numeric column of row weights. */
-        public Builder weight(int column) {
-            weight = checked(column);
-            return this;
-        }
-
-        /** Names for the slots of a list or vector. The default is {@code column[0]}, {@code column[1]} and so on. */
-        public Builder slotNames(List<String> names) {
-            slotNames = names;
-            return this;
-        }
-
-        /** Values by name or alias. */
-        public Builder parameters(Map<String, ?> values) {
-            parameters = values;
-            return this;
-        }
-
-        public Builder placement(Placement where) {
-            placement = where;
-            return this;
-        }
-
-        public Trainer open() {
-            NativeLibrary.load();
-            int[] features = IntStream.range(0, schema.size())
-                    .filter(column -> column != label && column != weight)
-                    .toArray();
-            return new Trainer(Native.trainerOpen(
-                    Parameters.flatten(parameters),
-                    placement,
-                    schema,
-                    classification,
-                    features,
-                    label,
-                    weight,
-                    slotNames.toArray(new String[0])));
-        }
-
-        private int checked(int column) {
-            if (column < 0 || column >= schema.size()) {
-                throw new IndexOutOfBoundsException("No column " + column + " among " + schema.size());
-            }
-            return column;
-        }
     }
 }

@@ -49,8 +49,6 @@ private[spark] object Booster {
   private val VectorField = Seq(StructField("features", SQLDataTypes.VectorType))
   private lazy val cleaner = Cleaner.create()
 
-  def of(model: Model): Booster = new Booster(model.toBytes, model.header)
-
   def fromBytes(bytes: Array[Byte]): Booster =
     Using.resource(Model.fromBytes(bytes))(model => new Booster(bytes, model.header))
 

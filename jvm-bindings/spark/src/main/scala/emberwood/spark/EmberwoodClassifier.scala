@@ -2,8 +2,8 @@ package emberwood.spark
 
 import org.apache.spark.ml.param.ParamMap
 import org.apache.spark.ml.util.{DefaultParamsReadable, DefaultParamsWritable, Identifiable}
-import org.apache.spark.sql.Dataset
 import org.apache.spark.sql.types.StructType
+import org.apache.spark.sql.{Dataset, SparkSession}
 
 /**
  * Gradient-boosted trees for two or more classes. Labels may be any whole numbers, booleans or strings.
@@ -23,6 +23,10 @@ final class EmberwoodClassifier(override val uid: String)
   override def fit(dataset: Dataset[_]): EmberwoodClassificationModel = copyValues(
     train(dataset).setParent(this)
   )
+
+  /** Trains on what `saveDataset` wrote. The model scores the feature columns that this estimator names. */
+  def fitDataset(session: SparkSession, path: String): EmberwoodClassificationModel =
+    copyValues(new EmberwoodClassificationModel(uid, trainBooster(session, path)).setParent(this))
 
   override protected def train(dataset: Dataset[_]): EmberwoodClassificationModel =
     new EmberwoodClassificationModel(uid, trainBooster(dataset))

@@ -1,8 +1,9 @@
 package emberwood.spark
 
 import emberwood.core.{ParameterException, Parameters, Placement}
+import emberwood.spark.team.{Capacity, Supply, TeamJob, TeamSettings}
 import org.apache.spark.ml.param.{DoubleParam, IntParam, LongParam, Param}
-import org.apache.spark.sql.Dataset
+import org.apache.spark.sql.{Dataset, SparkSession}
 import org.apache.spark.sql.types.StructType
 
 import scala.annotation.varargs
@@ -19,6 +20,12 @@ private[spark] trait EmberwoodEstimator[Self] extends EmberwoodParams with Boost
   )
 
   def setFeaturesEncoding(name: String): Self = set(featuresEncoding, name)
+
+  def setCheckpointPath(path: String): Self = set(checkpointPath, path)
+
+  def setQuantised(value: Boolean): Self = set(quantised, value)
+
+  def setCuts(values: Array[Array[Double]]): Self = set(cuts, values)
 
   def setWeightCol(name: String): Self = set(weightCol, name)
 
@@ -42,19 +49,34 @@ private[spark] trait EmberwoodEstimator[Self] extends EmberwoodParams with Boost
     this
   }
 
+  /** Sketches and bins the rows once, and writes them to a Hadoop path for `fitDataset`. */
+  def saveDataset(dataset: Dataset[_], path: String): Unit = saveDataset(dataset, path, overwrite = false)
+
+  /** With `overwrite`, an earlier data set stays usable until the new one is whole. */
+  def saveDataset(dataset: Dataset[_], path: String, overwrite: Boolean): Unit = {
+    val (plan, job) = (planFit(dataset.schema), teamJob(dataset.sparkSession))
+    val saver = new DatasetSaver(job, path, overwrite)
+    plan.withRows(dataset, job.capacity.pieces)(saver.save(_, _, nativeValues(boosterParams)))
+  }
+
   override private[spark] def setChecked[T](param: Param[T], value: T): Self = checkAndSet(param, value)
 
   private[spark] def isClassifier: Boolean
 
   /** Checks the parameters and the columns, without running anything. */
   final private[spark] def planFit(schema: StructType): FitPlan = {
+    nativeValues(boosterParams)
+    if (isSet(cuts) && ! $(quantised))
+      throw new ParameterException(
+        "cuts is set but quantised is not; cuts are for features that are bin codes"
+      )
     val columns = inputColumns(schema)
     FitPlan(
       isClassifier,
-      nativeValues(boosterParams),
       features = plainFeatureNames.fold(Seq(columns.listed($(featuresCol))))(_.map(columns.plain)),
       label = if (isClassifier) columns.classLabel($(labelCol)) else columns.number("label", $(labelCol)),
-      weight = get(weightCol).filter(_.nonEmpty).map(columns.number("weight", _))
+      weight = get(weightCol).filter(_.nonEmpty).map(columns.number("weight", _)),
+      quantised = Option.when($(quantised))(Quantised(get(cuts)))
     )
   }
 
@@ -67,7 +89,29 @@ private[spark] trait EmberwoodEstimator[Self] extends EmberwoodParams with Boost
   final private[spark] def trainBooster(dataset: Dataset[_]): Booster = {
     // An output column that exists already should fail now, rather than after the fit.
     transformSchema(dataset.schema)
-    planFit(dataset.schema).run(dataset)
+    val job = teamJob(dataset.sparkSession)
+    planFit(dataset.schema).withRows(dataset, job.capacity.pieces)(boost(job, _, _))
+  }
+
+  final private[spark] def trainBooster(session: SparkSession, path: String): Booster = {
+    val saved = SavedDataset.load(path, session.sparkContext.hadoopConfiguration)
+    boost(teamJob(session), saved, saved.source(isClassifier))
+  }
+
+  private def teamJob(session: SparkSession): TeamJob = {
+    val context = session.sparkContext
+    val capacity = new Capacity(context, Some(getNumWorkers).filter(_ > 0), mayUseGpu = getDevice != "cpu")
+    new TeamJob(context, TeamSettings.of(session), capacity)
+  }
+
+  private def boost(job: TeamJob, supply: Supply, source: Source): Booster = {
+    val checkpoints =
+      new Checkpoints(Some($(checkpointPath)).filter(_.nonEmpty), job.context.hadoopConfiguration)
+    val (parameters, interval) = (nativeValues(boosterParams), job.settings.progressInterval)
+    val supervisor = new FitSupervisor(job.context, source, parameters, getNumRounds, interval, checkpoints)
+    val booster = Booster.fromBytes(job.run(supply, supervisor))
+    checkpoints.clear()
+    booster
   }
 
   def transformSchema(schema: StructType): StructType

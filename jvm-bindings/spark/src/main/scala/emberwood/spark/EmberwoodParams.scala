@@ -2,7 +2,7 @@ package emberwood.spark
 
 import emberwood.core.{Encoding, ParameterException, Parameters}
 import org.apache.spark.ml.param.shared.{HasFeaturesCol, HasLabelCol, HasWeightCol}
-import org.apache.spark.ml.param.{Param, StringArrayParam}
+import org.apache.spark.ml.param.{BooleanParam, DoubleArrayArrayParam, Param, StringArrayParam}
 import org.apache.spark.sql.types.StructType
 
 import scala.jdk.CollectionConverters._
@@ -29,6 +29,32 @@ private[spark] trait EmberwoodParams
   setDefault(featuresEncoding, "")
 
   final def getFeaturesEncoding: String = $(featuresEncoding)
+
+  /** Whether the features are bin codes, so that nothing is sketched. */
+  final val quantised: BooleanParam =
+    new BooleanParam(this, "quantised", "Whether the features are bin codes, so that nothing is sketched.")
+  setDefault(quantised, false)
+
+  final def getQuantised: Boolean = $(quantised)
+
+  /** For each quantised feature, the ascending values at which its code rises by one. */
+  final val cuts: DoubleArrayArrayParam = new DoubleArrayArrayParam(
+    this,
+    "cuts",
+    "For each quantised feature, the ascending values at which its code rises by one."
+  )
+
+  final def getCuts: Array[Array[Double]] = $(cuts)
+
+  /** A folder where a fit keeps its trees, so that it can resume after a lost driver. Empty for none. */
+  final val checkpointPath: Param[String] = new Param[String](
+    this,
+    "checkpointPath",
+    "A folder where a fit keeps its trees, so that it can resume after a lost driver."
+  )
+  setDefault(checkpointPath, "")
+
+  final def getCheckpointPath: String = $(checkpointPath)
 
   final private[spark] def inputColumns(schema: StructType): InputColumns =
     new InputColumns(schema, Some($(featuresEncoding)).filter(_.nonEmpty).map(Encoding.named))

@@ -2,8 +2,8 @@ package emberwood.spark
 
 import org.apache.spark.ml.param.ParamMap
 import org.apache.spark.ml.util.{DefaultParamsReadable, DefaultParamsWritable, Identifiable}
-import org.apache.spark.sql.Dataset
 import org.apache.spark.sql.types.StructType
+import org.apache.spark.sql.{Dataset, SparkSession}
 
 /**
  * Gradient-boosted trees for a numeric label.
@@ -21,6 +21,10 @@ final class EmberwoodRegressor(override val uid: String)
 
   /** Spark's own `fit` fails on a column name with a dot. */
   override def fit(dataset: Dataset[_]): EmberwoodRegressionModel = copyValues(train(dataset).setParent(this))
+
+  /** Trains on what `saveDataset` wrote. The model scores the feature columns that this estimator names. */
+  def fitDataset(session: SparkSession, path: String): EmberwoodRegressionModel =
+    copyValues(new EmberwoodRegressionModel(uid, trainBooster(session, path)).setParent(this))
 
   override protected def train(dataset: Dataset[_]): EmberwoodRegressionModel =
     new EmberwoodRegressionModel(uid, trainBooster(dataset))

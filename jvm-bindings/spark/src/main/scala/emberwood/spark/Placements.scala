@@ -10,12 +10,17 @@ import scala.jdk.OptionConverters._
 private[spark] object Placements {
   private val JvmOverheadMb = 384L
 
-  /** The worker is alone in its stage, so it takes all of its executor's cores. */
-  def forTraining(task: TaskContext): Placement =
-    place(task, executorCores(SparkEnv.get.conf, Runtime.getRuntime.availableProcessors))
+  /** The executor's cores are shared among the fit's `workers` on it, whatever slots they hold. */
+  def forTraining(task: TaskContext, workers: Int): Placement =
+    place(task, (executorCores(SparkEnv.get.conf, Runtime.getRuntime.availableProcessors) / workers).max(1))
 
   /** Scoring runs on every slot, so each task keeps to its own cores. */
   def forScoring(task: TaskContext): Placement = place(task, task.cpus())
+
+  def workerName: String = s"executor ${SparkEnv.get.executorId} at ${Shim.executorHost}"
+
+  def assignedGpu(task: TaskContext): Option[Int] =
+    task.resources().get("gpu").flatMap(_.addresses.headOption).flatMap(_.toIntOption)
 
   def executorCores(conf: SparkConf, processors: Int): Int = {
     val master = conf.get("spark.master")
@@ -44,13 +49,8 @@ private[spark] object Placements {
 
   private def place(task: TaskContext, cores: Int): Placement = {
     val env = SparkEnv.get
-    val assigned = task.resources().get("gpu").flatMap(_.addresses.headOption).flatMap(_.toIntOption)
-    val gpu = assigned.orElse(Option.when(isLocal(env.conf.get("spark.master")))(0))
-    val placement = new Placement(
-      s"executor ${env.executorId} at ${Shim.executorHost}",
-      cores,
-      gpu.toJavaPrimitive
-    )
+    val gpu = assignedGpu(task).orElse(Option.when(isLocal(env.conf.get("spark.master")))(0))
+    val placement = new Placement(workerName, cores, gpu.toJavaPrimitive)
       .withSpills(Shim.localFolder, env.conf.getBoolean("spark.io.encryption.enabled", defaultValue = false))
     nativeMemory(env.conf).fold(placement)(placement.withMemory)
   }

@@ -10,6 +10,10 @@ private[spark] object SparkLog extends NativeLog.Sink {
 
   def install(): Unit = NativeLog.setSink(this)
 
+  def info(message: String): Unit = logger.info(message)
+
+  def warn(message: String): Unit = logger.warn(message)
+
   override def log(level: NativeLog.Level, message: String): Unit =
     logger.atLevel(Level.valueOf(level.name)).log(message)
 }

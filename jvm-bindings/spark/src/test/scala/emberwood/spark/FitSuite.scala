@@ -15,10 +15,7 @@ import org.apache.spark.{SparkConf, SparkException}
 import org.scalatest.concurrent.Eventually.{eventually, timeout}
 import org.scalatest.time.SpanSugar._
 
-import java.nio.file.{Files, Path}
-import scala.concurrent.ExecutionContext.Implicits.global
-import scala.concurrent.{Await, Future}
-import scala.util.Using
+import scala.concurrent.Await
 
 /** Parameters, scheduling and failures, in a JVM that has no GPU. */
 class FitSuite extends SparkSuite {
@@ -106,18 +103,13 @@ class FitSuite extends SparkSuite {
 
   test("a cancelled fit releases the native library's state in seconds") {
     val (context, before) = (spark.sparkContext, NativeLibrary.openHandles())
-    val endless = Future {
-      context.addJobTag("endless")
-      try plain.setNumRounds(1000000).fit(table(100000))
-      finally context.clearJobTags()
-    }
-    def nativeThreads = Using.resource(Files.list(Path.of("/proc/self/task"))) { threads =>
-      threads.filter(thread => Files.readString(thread.resolve("comm")).startsWith("emberwood")).count()
-    }
-    eventually(timeout(1.minute))(assert(nativeThreads > 0))
+    val endless = tagged("endless")(plain.setNumRounds(1000000).fit(table(100000)))
+    eventually(timeout(1.minute))(assert(nativeThreads(ProcessHandle.current) > 0))
     context.cancelJobsWithTag("endless")
     assert(intercept[SparkException](Await.result(endless, 1.minute)).getMessage.contains("cancelled"))
-    eventually(timeout(10.seconds))(assert(NativeLibrary.openHandles() <= before && nativeThreads == 0))
+    eventually(timeout(10.seconds)) {
+      assert(NativeLibrary.openHandles() <= before && nativeThreads(ProcessHandle.current) == 0)
+    }
   }
 
   test("a cross-validator runs fits side by side") {

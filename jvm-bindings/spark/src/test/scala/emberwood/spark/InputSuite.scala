@@ -1,6 +1,7 @@
 package emberwood.spark
 
 import emberwood.core.DataException
+import org.apache.commons.lang3.SerializationUtils
 import org.apache.spark.ml.linalg.{Vector, Vectors}
 import org.apache.spark.sql.functions.{array, col, expr, lit, udf, when}
 
@@ -74,6 +75,19 @@ class InputSuite extends SparkSuite {
       assert(classifier.fit(other).toBytes.sameElements(dense.toBytes))
       assert(probabilities(dense, other) == probabilities(dense, stored(_ => false)))
     }
+  }
+
+  test("a vector of a million slots costs by its entries") {
+    val slots = 1 << 20
+    val hashed =
+      udf((id: Long) => Vectors.sparse(slots, Seq((id % 2).toInt -> 1.0, (2 + id * 200).toInt -> 1.0)))
+    val data = spark.range(5000).select(hashed(col("id")).as("features"), expr("id % 2").as("label"))
+    // As dense codes these rows would take gigabytes.
+    val model = classifier.setMemoryBudget("64m").fit(data)
+    assert(model.numFeatures == slots && accuracy(model.transform(data)) == 1)
+    assert(model.predict(Vectors.sparse(slots, Array(1), Array(1.0))) == 1)
+    // What each scoring task receives.
+    assert(SerializationUtils.serialize(model.booster).length < 10000)
   }
 
   test("any legal column name works") {

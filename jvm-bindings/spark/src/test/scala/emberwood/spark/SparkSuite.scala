@@ -5,19 +5,23 @@ import org.apache.commons.io.FileUtils
 import org.apache.logging.log4j.LogManager
 import org.apache.logging.log4j.core.appender.WriterAppender
 import org.apache.logging.log4j.core.Logger
-import org.apache.spark.SparkConf
 import org.apache.spark.ml.Transformer
 import org.apache.spark.ml.feature.VectorAssembler
 import org.apache.spark.ml.linalg.Vector
 import org.apache.spark.sql.functions.{col, expr}
 import org.apache.spark.sql.{DataFrame, SparkSession}
+import org.apache.spark.{SparkConf, SparkException}
 import org.scalactic.source.Position
 import org.scalatest.BeforeAndAfterAll
 import org.scalatest.funsuite.AnyFunSuite
 
 import java.io.StringWriter
 import java.nio.file.{Files, Path}
+import java.util.concurrent.atomic.AtomicBoolean
+import scala.concurrent.duration._
+import scala.concurrent.{Await, ExecutionContext, Future, Promise, blocking}
 import scala.reflect.ClassTag
+import scala.util.{Try, Using}
 
 /** A Spark session on loopback, and what several suites need. */
 abstract class SparkSuite extends AnyFunSuite with BeforeAndAfterAll {
@@ -34,14 +38,18 @@ abstract class SparkSuite extends AnyFunSuite with BeforeAndAfterAll {
 
   override protected def afterAll(): Unit = {
     spark.stop()
+    // Executors may write to the folder until they exit.
+    ProcessHandle.current.children.forEach(_.onExit.get(1, MINUTES))
     FileUtils.deleteDirectory(folder.toFile)
   }
 
   protected val Features: Array[String] = Array("a", "b", "c")
 
+  protected def partitions: Int = 2
+
   /** `label` is whether `value` is positive; `c` is noise. The rows depend only on `id`. */
-  protected def table(rows: Long = 2000): DataFrame = spark
-    .range(0, rows, 1, 2)
+  protected def table(rows: Long = 2000, session: SparkSession = spark): DataFrame = session
+    .range(0, rows, 1, partitions)
     .selectExpr("id", "hash(id, 1) / 2e9 as a", "hash(id, 2) / 2e9 as b", "hash(id, 3) / 2e9 as c")
     .withColumn("value", expr("a - 2 * b"))
     .withColumn("label", (col("value") > 0).cast("int"))
@@ -77,8 +85,65 @@ abstract class SparkSuite extends AnyFunSuite with BeforeAndAfterAll {
   }
 
   /** What reaches Spark's logging system under Emberwood's name. */
-  protected def logOf(run: => Any): String = {
-    val text = new StringWriter
+  protected def logOf(run: => Any): String = logOf(run, _ => ())
+
+  /**
+   * Runs `action` when `line` is first logged. A worker is waiting for the driver then, so the fit stands
+   * still.
+   */
+  protected def whenLogged(line: String)(action: => Any)(run: => Any): String = {
+    // The logging system would swallow what the action throws.
+    val (isDue, acted) = (new AtomicBoolean(true), Promise[Any]())
+    val log =
+      logOf(run, logged => if (logged.contains(line) && isDue.getAndSet(false)) acted.complete(Try(action)))
+    assert(!isDue.get, log)
+    Await.result(acted.future, 1.minute)
+    log
+  }
+
+  /** Runs `check` when `line` is logged, and then cancels `run`, which gets no further. */
+  protected def cancelledAt(line: String, check: => Any = ())(run: => Any): Unit = {
+    val ended = Promise[Unit]()
+    whenLogged(line) {
+      try check
+      finally spark.sparkContext.cancelAllJobs()
+      Await.ready(ended.future, 1.minute)
+    } {
+      try assert(intercept[SparkException](run).getMessage.contains("cancelled"))
+      finally ended.success(())
+    }
+  }
+
+  /** `name` follows `spark.emberwood.`. */
+  protected def withSetting[T](name: String, value: String)(run: => T): T = {
+    val key = s"spark.emberwood.$name"
+    val before = spark.conf.getOption(key)
+    spark.conf.set(key, value)
+    try run
+    finally before.fold(spark.conf.unset(key))(spark.conf.set(key, _))
+  }
+
+  /** Runs on another thread, with jobs that `cancelJobsWithTag` finds. */
+  protected def tagged[T](tag: String)(run: => T): Future[T] = Future(blocking {
+    val context = spark.sparkContext
+    context.addJobTag(tag)
+    try run
+    finally context.clearJobTags()
+  })(ExecutionContext.global)
+
+  /** The threads of a process that Emberwood started. */
+  protected def nativeThreads(process: ProcessHandle): Long =
+    Using.resource(Files.list(Path.of(s"/proc/${process.pid}/task"))) { threads =>
+      threads.filter(thread => Files.readString(thread.resolve("comm")).startsWith("emberwood")).count()
+    }
+
+  private def logOf(run: => Any, onLine: String => Unit): String = {
+    val text = new StringWriter {
+      override def write(line: Array[Char], offset: Int, length: Int): Unit = {
+        super.write(line, offset, length)
+        onLine(new String(line, offset, length))
+      }
+    }
     val appender = WriterAppender.createAppender(null, null, text, "captured", false, true)
     val logger = LogManager.getLogger("emberwood").asInstanceOf[Logger]
     appender.start()

@@ -18,6 +18,14 @@ class SimulatedGpuSuite extends SparkSuite {
     assert(probabilities(gpu, data) == probabilities(cpu, data))
   }
 
+  test("the GPU saves and trains on a data set, and gives the CPU's model") {
+    val path = folder.resolve("dataset").toString
+    plain.setDevice("cuda").saveDataset(table(), path)
+    val expected = plain.setDevice("cpu").fit(table()).toBytes
+    for (device <- Seq("cuda", "cpu"))
+      assert(plain.setDevice(device).fitDataset(spark, path).toBytes.sameElements(expected))
+  }
+
   test("a fit that is too large throws the typed exception and leaks nothing") {
     val capacity = sys.env("EMBERWOOD_SIM_MEMORY").toLong
     // The sketch runs before the plan is refused, so the failure has device memory to give back.

@@ -1,6 +1,6 @@
 package org.apache.spark.sql.emberwood
 
-import org.apache.spark.{SparkContext, SparkEnv}
+import org.apache.spark.{SparkContext, SparkEnv, TaskContext}
 import org.apache.spark.rdd.{InputFileBlockHolder, RDD}
 import org.apache.spark.sql.catalyst.InternalRow
 import org.apache.spark.sql.catalyst.plans.logical.LogicalPlan
@@ -59,6 +59,15 @@ object Shim {
     val folders = SparkEnv.get.blockManager.diskBlockManager.localDirs
     folders(Random.nextInt(folders.length)).toPath
   }
+
+  def executors(context: SparkContext): Int = if (context.isLocal) 1 else context.getExecutorIds().size
+
+  /** How many ordinary tasks the executors could run at once, if they were idle. */
+  def slots(context: SparkContext): Int =
+    context.maxNumConcurrentTasks(context.resourceProfileManager.defaultResourceProfile)
+
+  /** Throws with Spark's reason. */
+  def stopIfKilled(task: TaskContext): Unit = task.killTaskIfInterrupted()
 
   def executorHost: String = SparkEnv.get.blockManager.blockManagerId.host
 }

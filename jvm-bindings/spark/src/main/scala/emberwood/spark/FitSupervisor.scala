@@ -1,0 +1,46 @@
+package emberwood.spark
+
+import emberwood.spark.Boosting.{Prepared, Report}
+import emberwood.spark.team.{Jobs, Note, Supervisor, Work}
+import org.apache.spark.SparkContext
+
+import scala.concurrent.duration.FiniteDuration
+
+/** The driver's part in a fit: it shows progress, and keeps the trees that a new team would start from. */
+final private[spark] class FitSupervisor(
+    context: SparkContext,
+    source: Source,
+    parameters: Map[String, String],
+    numRounds: Int,
+    interval: FiniteDuration,
+    checkpoints: Checkpoints
+) extends Supervisor {
+  @volatile private var progress = new Progress(numRounds, interval, expectedRound = 0)
+  private var nextAnnouncement = interval.fromNow
+
+  override def activity: String = s"training $numRounds rounds"
+
+  override def begin(): Work = {
+    progress = new Progress(numRounds, interval, checkpoints.round)
+    Boosting(source, parameters, checkpoints.resume)
+  }
+
+  override def answer[R](note: Note[R], workers: Int): R = note match {
+    case Loaded => progress.loading.add(workers)
+    case prepared: Prepared => progress.prepared(prepared, workers)
+    case report: Report =>
+      report.checkpoint.foreach(checkpoints.offer(report.round, _))
+      progress.reported(report, workers)
+    case other => throw new IllegalArgumentException(s"$other is not about a fit")
+  }
+
+  override def tick(): Unit = {
+    checkpoints.flush()
+    if (nextAnnouncement.isOverdue()) progress.takeNews().foreach { text =>
+      Jobs.announce(context, text)
+      nextAnnouncement = interval.fromNow
+    }
+  }
+
+  override def achieved: Int = checkpoints.round
+}

@@ -1,0 +1,83 @@
+package emberwood.spark
+
+import emberwood.core.Loss
+import emberwood.spark.Boosting.{Prepared, Report}
+
+import java.util.Locale
+import java.util.concurrent.atomic.AtomicReference
+import scala.collection.mutable
+import scala.concurrent.duration._
+
+/** Joins what the workers of one team say into lines for the log, about one in each `interval`. */
+final private[spark] class Progress(numRounds: Int, interval: FiniteDuration, expectedRound: Int) {
+  val loading = new Loading
+
+  private val news = new AtomicReference(Option.empty[String])
+  private val devices = mutable.Buffer.empty[String]
+  private val losses = mutable.Buffer.empty[Loss]
+  private var lastRound = 0
+  private var lastTime = Deadline.now
+  private var perRound: Duration = Duration.Zero
+
+  /** The latest line about the rounds, once. Any thread may ask. */
+  def takeNews(): Option[String] = news.getAndSet(None)
+
+  def prepared(note: Prepared, workers: Int): Unit = {
+    if (devices.isEmpty) startTiming(note.round)
+    devices += note.device
+    if (devices.size == workers) {
+      if (note.round < expectedRound) {
+        SparkLog.warn(
+          s"the input gave other rows when it was read again, so $expectedRound rounds are dropped; " +
+            "save a DataFrame that is not deterministic before training on it"
+        )
+      }
+      val kinds =
+        devices.groupBy(identity).toSeq.sortBy(_._1).map { case (name, all) => s"${all.size} on $name" }
+      SparkLog.info(s"${Progress.count(workers)} (${kinds.mkString(", ")}) with ${note.round} rounds done")
+    }
+  }
+
+  /** No worker can finish a later round before all have reported this one. Returns the next to report. */
+  def reported(report: Report, workers: Int): Int = {
+    if (losses.isEmpty) {
+      perRound = (Deadline.now - lastTime).max(1.nano) / (report.round - lastRound).toDouble
+      startTiming(report.round)
+    }
+    losses += report.loss
+    if (losses.size == workers) {
+      val mean = losses.map(_.total).sum / losses.map(_.weight).sum
+      val left = Progress.spell(perRound * (numRounds - report.round).toDouble)
+      val line = "round %d of %d, training %s %.6g, %s left"
+        .formatLocal(Locale.ROOT, report.round, numRounds, report.loss.name, mean, left)
+      losses.clear()
+      news.set(Some(line))
+      SparkLog.info(line)
+    }
+    (report.round + (interval / perRound).max(1)).min(numRounds.toDouble).toInt
+  }
+
+  private def startTiming(round: Int): Unit = {
+    lastRound = round
+    lastTime = Deadline.now
+  }
+}
+
+/** Logs when the last worker of a team holds its rows. */
+final private[spark] class Loading {
+  private var loaded = 0
+
+  def add(workers: Int): Unit = {
+    loaded += 1
+    if (loaded == workers) SparkLog.info(s"the rows are on ${Progress.count(workers)}; preparing bins")
+  }
+}
+
+private object Progress {
+  def count(workers: Int): String = if (workers == 1) "1 worker" else s"$workers workers"
+
+  private def spell(time: Duration): String =
+    if (time < 2.minutes) s"${time.toSeconds} s"
+    else if (time < 2.hours) s"${time.toMinutes} min"
+    else s"${time.toHours} h ${time.toMinutes % 60} min"
+}
