@@ -20,4 +20,4 @@ pub use history::{History, Series};
 pub use importance::Importance;
 pub use model::Model;
 pub use objective::{Link, Objective, ObjectiveSettings};
-pub use tree::{Branch, MAX_CATEGORY_CODE, Node, Tree};
+pub use tree::{Branch, MAX_CATEGORY_CODE, Node, Tree, least_double_rounding_to};

@@ -98,3 +98,14 @@ impl Tree {
         }
     }
 }
+
+/// The threshold at which a double goes the way that it would if it were rounded and compared with `float`.
+pub fn least_double_rounding_to(float: f32) -> f64 {
+    if float == f32::NEG_INFINITY {
+        return f64::NEG_INFINITY;
+    }
+    // Rounding treats the infinities as if they were the next power of two.
+    let widen = |float: f32| f64::from(float).clamp(-2f64.powi(128), 2f64.powi(128));
+    let boundary = widen(float.next_down()).midpoint(widen(float));
+    if boundary as f32 == float { boundary } else { boundary.next_up() }
+}
