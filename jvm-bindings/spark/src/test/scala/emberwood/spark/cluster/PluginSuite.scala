@@ -1,31 +1,22 @@
 package emberwood.spark.cluster
 
 import emberwood.core.Metrics
-import emberwood.spark.{EmberwoodGpuDiscovery, EmberwoodPlugin, Rival, SparkSuite}
+import emberwood.spark.{EmberwoodGpuDiscovery, EmberwoodPlugin, Rival}
 import org.apache.spark.SparkConf
 import org.scalatest.concurrent.Eventually
 import org.scalatest.time.SpanSugar._
 
 import java.io.File
-import java.nio.file.{Files, Path}
+import java.nio.file.Files
 import scala.jdk.CollectionConverters._
 
 /** An executor in a JVM of its own, with the plugin, and a simulated GPU that was found without a script. */
-class PluginSuite extends SparkSuite with Eventually {
+class PluginSuite extends ClusterSuite(executors = 1, cores = 2) with Eventually {
   private val Plugin = classOf[EmberwoodPlugin].getName
   private val Reserved = 8L << 20
 
-  override protected def conf: SparkConf = {
-    Files.createDirectories(Path.of(sys.env("SPARK_HOME"), "jars"))
-    val libraries = sys.props("java.class.path").split(File.pathSeparator).filter { entry =>
-      entry.endsWith("test-classes") ||
-      entry.endsWith(".jar") && !Path.of(entry).getFileName.toString.startsWith("emberwood")
-    }
+  override protected def conf: SparkConf =
     super.conf
-      .setMaster("local-cluster[1,2,1024]")
-      .setJars(Seq(sys.props("emberwood.jar")))
-      .set("spark.executor.extraClassPath", libraries.mkString(File.pathSeparator))
-      .set("spark.executor.extraJavaOptions", "-Xcheck:jni -XX:TieredStopAtLevel=1")
       .set("spark.plugins", Plugin)
       .set("spark.emberwood.gpu.reserve", "8m")
       .set("spark.resources.discoveryPlugin", classOf[EmberwoodGpuDiscovery].getName)
@@ -35,9 +26,6 @@ class PluginSuite extends SparkSuite with Eventually {
       .set("spark.metrics.conf.executor.sink.csv.class", "org.apache.spark.metrics.sink.CsvSink")
       .set("spark.metrics.conf.executor.sink.csv.period", "1")
       .set("spark.metrics.conf.executor.sink.csv.directory", folder.toString)
-  }
-
-  private def plain = classifier.setFeaturesCols(Features)
 
   /** Checks the latest values that Spark's sink has written, until they pass. */
   private def published(check: Map[String, Long] => Any): Unit =
@@ -66,6 +54,12 @@ class PluginSuite extends SparkSuite with Eventually {
       assert(metrics("host.peakBytes") > 50000 * 32)
       assert(metrics("device.usedBytes") == 0 && metrics("host.usedBytes") == 0)
     }
+  }
+
+  test("exchanges between workers are published") {
+    published(metrics => assert(metrics("exchange.count") == 0))
+    fitOn(2, plain.setDevice("cpu").setNumWorkers(2), table())
+    published(metrics => assert(metrics("exchange.count") > 20 && metrics("exchange.sentBytes") > 10000))
   }
 
   test("spills and copies of pages are published") {
