@@ -134,7 +134,10 @@ abstract class SparkSuite extends AnyFunSuite with BeforeAndAfterAll {
   /** The threads of a process that Emberwood started. */
   protected def nativeThreads(process: ProcessHandle): Long =
     Using.resource(Files.list(Path.of(s"/proc/${process.pid}/task"))) { threads =>
-      threads.filter(thread => Files.readString(thread.resolve("comm")).startsWith("emberwood")).count()
+      // A thread may end meanwhile.
+      threads
+        .filter(thread => Try(Files.readString(thread.resolve("comm"))).getOrElse("").startsWith("emberwood"))
+        .count()
     }
 
   private def logOf(run: => Any, onLine: String => Unit): String = {

@@ -60,6 +60,11 @@ final private[team] class Attempt(
       lose(member, s"it was silent for $silenceTimeout")
   }
 
+  def abandon(cause: Exception): Unit = synchronized {
+    errors += new PeerException(cause.getMessage.linesIterator.next())
+    errors.last.initCause(cause)
+  }
+
   /** A failure makes every other worker fail too, so a peer's error counts only if nothing explains it. */
   def outcome: Either[EmberwoodException, Array[Byte]] = synchronized {
     val (echoes, causes) = errors.partition(_.isInstanceOf[PeerException])

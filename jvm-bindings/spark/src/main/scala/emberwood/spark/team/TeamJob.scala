@@ -4,7 +4,7 @@ import emberwood.core.{EmberwoodException, PeerException, Team}
 import emberwood.spark.SparkLog
 import org.apache.spark._
 import org.apache.spark.rdd.RDD
-import org.apache.spark.sql.emberwood.Mailbox
+import org.apache.spark.sql.emberwood.{Mailbox, Shim}
 
 import java.security.SecureRandom
 import scala.annotation.tailrec
@@ -64,6 +64,9 @@ final private[spark] class TeamJob(
           attempt.expire()
           supervisor.tick()
         }
+      } catch {
+        // Spark gave up on a task, or would not compute lost rows again within this job. A new job may do.
+        case error: SparkException if Shim.isStageFailure(error) => attempt.abandon(error)
       } finally {
         context.removeSparkListener(attempt)
         supervisor.tick()

@@ -2,8 +2,8 @@ package emberwood.spark.team
 
 import emberwood.core.{EmberwoodException, PeerException, Team}
 import emberwood.spark.{Placements, SparkLog}
-import org.apache.spark.sql.emberwood.{Mailbox, Shim}
 import org.apache.spark.TaskContext
+import org.apache.spark.sql.emberwood.{Mailbox, Shim}
 
 import java.net.InetSocketAddress
 import scala.annotation.tailrec

@@ -9,7 +9,7 @@ import org.scalatest.time.SpanSugar._
 import java.io.File
 import java.nio.file.{Files, Path}
 import scala.jdk.CollectionConverters._
-import scala.util.Using
+import scala.util.{Try, Using}
 
 /**
  * Executors in JVMs of their own, which have Spark and the tests on their class path and get the shipped jar
@@ -70,13 +70,21 @@ abstract class ClusterSuite(executors: Int, cores: Int) extends SparkSuite {
   /** The cluster's workers run in this JVM, so the executors are its children. */
   protected def executorProcesses: Seq[ProcessHandle] =
     ProcessHandle.current.children.iterator.asScala.toSeq.filter { child =>
-      Files.readString(Path.of(s"/proc/${child.pid}/cmdline")).contains(spark.sparkContext.applicationId)
+      // One that was killed may be gone by now.
+      Try(Files.readString(Path.of(s"/proc/${child.pid}/cmdline"))).toOption
+        .exists(_.contains(spark.sparkContext.applicationId))
     }
+
+  protected def kill(process: ProcessHandle): Unit = {
+    process.destroyForcibly()
+    process.onExit.get()
+  }
 
   protected def shuffleFiles: Set[Path] = {
     val folders = executorLogs.flatMap("Created local directory at (\\S+)".r.findAllMatchIn).map(_.group(1))
-    val files = folders.flatMap(name => Using.resource(Files.walk(Path.of(name)))(_.iterator.asScala.toSeq))
-    files.filter(_.getFileName.toString.startsWith("shuffle_")).toSet
+    // Unlike a walk, this does not mind files that are being deleted.
+    val files = folders.flatMap(new File(_).listFiles).flatMap(_.listFiles)
+    files.filter(_.getName.startsWith("shuffle_")).map(_.toPath).toSet
   }
 
   protected def executorLogs: Seq[String] = {

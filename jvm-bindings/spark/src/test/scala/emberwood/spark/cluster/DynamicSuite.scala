@@ -14,6 +14,7 @@ class DynamicSuite extends ClusterSuite(executors = 2, cores = 2) {
   override protected def conf: SparkConf = super.conf
     .set("spark.dynamicAllocation.enabled", "true")
     .set("spark.dynamicAllocation.shuffleTracking.enabled", "true")
+    .set("spark.task.maxFailures", "1")
     .set("spark.executor.cores", "2")
     .set("spark.emberwood.progressInterval", "0")
 
@@ -37,12 +38,20 @@ class DynamicSuite extends ClusterSuite(executors = 2, cores = 2) {
     )
   }
 
+  test("a fit recovers on the executor that is left, even where Spark retries no task") {
+    val model = expected
+    val log = whenLogged("round 4 of 10")(kill(executorProcesses.head)) {
+      assert(withSetting("minBytesPerWorker", "1")(plain.fit(table())).toBytes.toSeq == model)
+    }
+    assert(log.contains("2 workers (2 on cpu) with 0") && log.contains("with 4 rounds done"), log)
+  }
+
   test("another driver resumes from the checkpoint path") {
     val (model, path) = (expected, folder.resolve("checkpoints"))
     def estimator = plain.setCheckpointPath(path.toString)
     def isWritten = Using.resource(Files.walk(path))(_.anyMatch(_.endsWith("checkpoint")))
     cancelledAt("round 5 of 10", eventually(timeout(1.minute))(assert(isWritten))) {
-      estimator.setNumWorkers(2).fit(table())
+      estimator.fit(table())
     }
     spark.stop()
 

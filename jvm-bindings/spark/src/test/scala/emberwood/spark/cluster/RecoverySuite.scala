@@ -40,11 +40,6 @@ class RecoverySuite extends ClusterSuite(executors = 3, cores = 1) {
     losing(line, harm)(assert(three.fit(duplicated).toBytes.sameElements(model)))
   }
 
-  private def kill(process: ProcessHandle): Unit = {
-    process.destroyForcibly()
-    process.onExit.get()
-  }
-
   test("packed rows that are lost before the workers read them are packed again") {
     awaitExecutors()
     val model = expected

@@ -1,6 +1,6 @@
 package org.apache.spark.sql.emberwood
 
-import org.apache.spark.{SparkContext, SparkEnv, TaskContext}
+import org.apache.spark.{SparkContext, SparkEnv, SparkException, TaskContext}
 import org.apache.spark.rdd.{InputFileBlockHolder, RDD}
 import org.apache.spark.sql.catalyst.InternalRow
 import org.apache.spark.sql.catalyst.plans.logical.LogicalPlan
@@ -65,6 +65,10 @@ object Shim {
   /** How many ordinary tasks the executors could run at once, if they were idle. */
   def slots(context: SparkContext): Int =
     context.maxNumConcurrentTasks(context.resourceProfileManager.defaultResourceProfile)
+
+  /** Only the message tells it from a cancellation. */
+  def isStageFailure(error: SparkException): Boolean =
+    error.getMessage.startsWith("Job aborted due to stage failure")
 
   /** Throws with Spark's reason. */
   def stopIfKilled(task: TaskContext): Unit = task.killTaskIfInterrupted()
