@@ -6,6 +6,10 @@ KERNEL fill_scores(FillScoresArgs args) {
   FOR_EACH_ROW(row, args.rows) args.scores[row] = args.score;
 }
 
+KERNEL copy_scores(CopyScoresArgs args) {
+  FOR_EACH_ROW(row, args.rows) args.to[row] = args.from[row];
+}
+
 KERNEL normalise(NormaliseArgs args) {
   FOR_EACH_ROW(row, args.rows) {
     f32 normaliser = args.scores[row];
@@ -18,6 +22,12 @@ KERNEL normalise(NormaliseArgs args) {
 
 DEVICE u32 exponent_of(f32 value) { return __float_as_uint(value) >> 23 & (EXPONENTS - 1); }
 
+DEVICE Pair<f32> sampled(const Sample& sample, Pair<f32> derivatives, u32 key) {
+  if (sample.reach != 0)
+    return sample_by_gradient(derivatives, draw(key, sample.draw.salt), sample.reach, sample.least);
+  return passes(sample.draw, key) ? derivatives : Pair<f32>{0, 0};
+}
+
 KERNEL gradients(GradientsArgs args) {
   __shared__ u32 counts[2 * EXPONENTS];
   FOR_EACH_IN_BLOCK(index, 2 * EXPONENTS) counts[index] = 0;
@@ -25,10 +35,13 @@ KERNEL gradients(GradientsArgs args) {
 
   FOR_EACH_ROW(row, args.rows) {
     const f32 weight = args.weights == nullptr ? 1.0f : args.weights[row];
-    const f32 normaliser = args.normalisers == nullptr ? 0.0f : args.normalisers[row];
-    Pair<f32> found = loss_derivatives(args.loss, args.scores[row], args.labels[row], weight,
-                                       static_cast<f32>(args.output), normaliser);
-    if (args.keys != nullptr && !passes(args.sample, args.keys[row])) found = {0, 0};
+    const f32 extra = args.extras == nullptr ? args.extra : args.extras[row];
+    Pair<f32> found =
+        args.loss == GIVEN
+            ? Pair<f32>{args.derivatives.gradients[row], args.derivatives.hessians[row]}
+            : loss_derivatives(args.loss, args.scores[row], args.labels[row], weight, args.parameter, extra);
+    if (weight == 0) found = {0, 0};
+    if (args.keys != nullptr) found = sampled(args.sample, found, args.keys[row]);
     args.derivatives.gradients[row] = found.gradient;
     args.derivatives.hessians[row] = found.hessian;
     atomicAdd(&counts[exponent_of(found.gradient)], 1u);

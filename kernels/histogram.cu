@@ -27,7 +27,8 @@ DEVICE RowCodes load_codes(const u32* codes, const Group& group, u32 row) {
 }
 
 // `cells` starts at the group's first bank, and `bins` at its first bin in global memory.
-DEVICE void add_row(const HistogramArgs& args, const Group& group, Entry entry, u32* cells, u64* bins) {
+DEVICE void add_row(const HistogramArgs& args, const Group& group, u32 used_lanes, Entry entry, u32* cells,
+                    u64* bins) {
   const RowCodes codes = load_codes(args.codes, group, entry.row);
   const bool is_large = entry.packed == TOO_LARGE;
   const Pair<i64> steps = steps_of(args.batch, entry);
@@ -38,6 +39,7 @@ DEVICE void add_row(const HistogramArgs& args, const Group& group, Entry entry, 
 #pragma unroll
   for (u32 turn = 0; turn < LANES; turn++) {
     const u32 lane = (row_in_warp + turn) % LANES;
+    if ((used_lanes >> lane & 1) == 0) continue;
     const u32 code = codes[lane];
     if (is_large || code >= SHARED_BINS) {
       atomicAdd(&bins[code * BIN_CELLS + lane], static_cast<u64>(steps.gradient));
@@ -80,14 +82,18 @@ KERNEL histogram(HistogramArgs args) {
   const u32 side = threadIdx.x % 2;
   const bool has_group = first_group + side < args.group_count;
   const Group group = args.groups[has_group ? first_group + side : first_group];
+  u32 used_lanes = 0;
+  for (u32 lane = 0; has_group && lane < group.lanes; lane++) {
+    used_lanes |= passes(args.features, args.lanes[(first_group + side) * LANES + lane].feature) << lane;
+  }
 
   while (start < span_end) {
     const u32 job = job_at(args.batch, start);
     const u32 end = min(args.batch.starts[job + 1], span_end);
     u64* histogram = args.batch.histograms + job * args.batch.histogram_bins * BIN_CELLS;
     __syncthreads();
-    for (u32 index = start + threadIdx.x / 2; has_group && index < end; index += BLOCK / 2) {
-      add_row(args, group, args.batch.entries[index], cells + side * LANES,
+    for (u32 index = start + threadIdx.x / 2; used_lanes != 0 && index < end; index += BLOCK / 2) {
+      add_row(args, group, used_lanes, args.batch.entries[index], cells + side * LANES,
               histogram + group.first_bin * BIN_CELLS);
     }
     __syncthreads();

@@ -42,6 +42,12 @@ struct alignas(16) PackedRoute {
   u32 stride, mask, low, span, left, padding;
 };
 
+struct CategoryRoute {
+  u64 first_word;
+  u32 stride, shift, mask, missing_goes_right, left, count;
+  u16 codes[64];
+};
+
 struct SparseRoute {
   u64 first_word;
   u32 first_cell, end_cell, absent_code, low, span, left;

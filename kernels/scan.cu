@@ -49,15 +49,35 @@ DEVICE Pair<f64> to_f64(Pair<i64> sums) {
   return {static_cast<f64>(sums.gradient), static_cast<f64>(sums.hessian)};
 }
 
-DEVICE void scan_node(const ScanArgs& args, const Group& group, LaneBins bins, const Target& target,
+DEVICE ColumnRule rule_of(const Scanning& page, u32 lane) {
+  return page.rules == nullptr ? ColumnRule{} : page.rules[lane];
+}
+
+// Rust's NodeLimits explains the rule.
+DEVICE bool allows(const NodeLimits& limits, u32 feature, const ColumnRule& rule) {
+  const InteractionGroups &path = limits.groups, &own = rule.groups;
+  const bool may_follow = limits.last_feature == ~0u || limits.last_feature == feature ||
+                          ((path.first & own.first) | (path.second & own.second) | (path.third & own.third) |
+                           (path.fourth & own.fourth)) != 0;
+  return may_follow && passes(limits.sample.tree, feature) && passes(limits.sample.level, feature) &&
+         passes(limits.sample.node, feature);
+}
+
+DEVICE f64 score_of(const Scoring& scoring, const Target& target, Pair<i64> left, i32 direction) {
+  const Pair<f64> total = to_f64({target.gradient, target.hessian});
+  if (!scoring.is_bounded)
+    return split_score(to_f64(left), total, scoring.l1, scoring.l2, scoring.min_child_hessian);
+  return bounded_gain(to_f64(left), total, scoring.l1, scoring.l2, scoring.min_child_hessian,
+                      target.limits.low, target.limits.high, direction);
+}
+
+DEVICE void scan_node(const Scanning& page, const Group& group, LaneBins bins, const Target& target,
                       Candidate* result) {
   __shared__ Pair<i64> segment_sums[BLOCK];
   const u32 lane = threadIdx.x % LANES, segment = threadIdx.x / LANES;
-  const Pair<i64> total = {target.gradient, target.hessian};
-  const u32 feature = args.lanes[blockIdx.x * LANES + lane].feature;
-  const FeatureFilter& filter = target.features;
-  const bool is_open = lane < group.lanes && passes(filter.tree, feature) && passes(filter.level, feature) &&
-                       passes(filter.node, feature);
+  const u32 feature = page.lanes[blockIdx.x * LANES + lane].feature;
+  const ColumnRule rule = rule_of(page, blockIdx.x * LANES + lane);
+  const bool is_open = lane < group.lanes && rule.last_category == 0 && allows(target.limits, feature, rule);
   const u32 segment_bins = (group.bins + SEGMENTS - 1) / SEGMENTS;
   const u32 start = segment * segment_bins, end = is_open ? min(start + segment_bins, group.bins) : 0;
   Pair<i64> left = {0, 0};
@@ -72,8 +92,8 @@ DEVICE void scan_node(const ScanArgs& args, const Group& group, LaneBins bins, c
     const Pair<i64> missing = bins[0];
     const u32 saw_missing = missing.gradient != 0 || missing.hessian != 0;
     const auto consider = [&](u32 bin, Pair<i64> sums, u32 missing_goes_left) {
-      const f64 score = split_score(to_f64(sums), to_f64(total), args.l1, args.l2, args.min_child_hessian);
-      if (score > best.score)
+      const f64 score = score_of(page.scoring, target, sums, rule.direction);
+      if (score > best.score && (rule.direction == 0 || bin < rule.last_bin))
         best = {score, sums.gradient, sums.hessian, feature, bin, missing_goes_left, saw_missing};
     };
     for (u32 bin = start; bin < end; bin++) {
@@ -86,17 +106,18 @@ DEVICE void scan_node(const ScanArgs& args, const Group& group, LaneBins bins, c
 }
 
 KERNEL scan(ScanArgs args) {
-  const Group group = args.groups[blockIdx.x];
-  const ScanJob job = args.jobs[blockIdx.y];
+  const Scanning& page = args.page;
+  const Group group = page.groups[blockIdx.x];
+  const ScanJob job = page.jobs[blockIdx.y];
   const u64 first_cell = group.first_bin * BIN_CELLS;
-  const i64* built = args.histograms + blockIdx.y * args.histogram_bins * BIN_CELLS + first_cell;
+  const i64* built = page.histograms + blockIdx.y * page.histogram_bins * BIN_CELLS + first_cell;
   Candidate* results = args.candidates + 2ull * blockIdx.y * gridDim.x + blockIdx.x;
   const u32 lane = threadIdx.x % LANES;
 
-  scan_node(args, group, {built + lane, nullptr}, job.built, results);
+  scan_node(page, group, {built + lane, nullptr}, job.built, results);
   if (job.parent != nullptr) {
     const LaneBins sibling = {built + lane, job.parent + first_cell + lane};
-    scan_node(args, group, sibling, job.sibling, results + gridDim.x);
+    scan_node(page, group, sibling, job.sibling, results + gridDim.x);
   } else if (threadIdx.x == 0) {
     results[gridDim.x] = {};
   }

@@ -70,6 +70,11 @@ abi! {
         MIN_SPAN_ROWS = 2048;
         /// 16-bit values cannot overflow 32-bit cells in this many rows.
         MAX_SPAN_ROWS = 65_536;
+        /// The most categories that a split can send right.
+        MAX_LISTED = 64;
+        FIRST_CATEGORY_CODE = 2;
+        /// In place of a loss, for derivatives that the host has written.
+        GIVEN = u32::MAX;
         NO_JOB = u32::MAX;
     }
 
@@ -111,7 +116,7 @@ abi! {
         absent_code: u32,
     }
 
-    /// These two lie as their namesakes do in the trainer.
+    /// This and the next five lie as their namesakes do in the trainer.
     struct Draw {
         salt: u32,
         limit: u32,
@@ -123,11 +128,49 @@ abi! {
         node: Draw,
     }
 
+    struct Sample {
+        draw: Draw,
+        reach: f32,
+        least: f32,
+    }
+
+    struct InteractionGroups {
+        first: u64,
+        second: u64,
+        third: u64,
+        fourth: u64,
+    }
+
+    struct ColumnRule {
+        groups: InteractionGroups,
+        direction: i32,
+        last_category: u32,
+        last_bin: u32,
+        padding: u32,
+    }
+
+    struct NodeLimits {
+        sample: FeatureFilter,
+        low: f64,
+        high: f64,
+        groups: InteractionGroups,
+        last_feature: u32,
+        padding: u32,
+    }
+
+    struct Scoring {
+        l1: f64,
+        l2: f64,
+        min_child_hessian: f64,
+        is_bounded: u32,
+        max_listed: u32,
+    }
+
     /// A node to find a split for.
     struct Target {
         gradient: i64,
         hessian: i64,
-        features: FeatureFilter,
+        limits: NodeLimits,
     }
 
     struct Derivatives {
@@ -211,6 +254,12 @@ abi! {
         score: f32,
     }
 
+    struct CopyScoresArgs for copy_scores {
+        from: In<f32>,
+        to: Out<f32>,
+        rows: u64,
+    }
+
     struct NormaliseArgs for normalise {
         scores: In<f32>,
         normalisers: Out<f32>,
@@ -223,17 +272,17 @@ abi! {
         labels: In<f32>,
         /// Null if every row weighs one.
         weights: In<f32>,
-        /// Null unless the loss is softmax.
-        normalisers: In<f32>,
+        /// Null if every row takes `extra`.
+        extras: In<f32>,
         /// Null unless rows are sampled.
         keys: In<u32>,
-        sample: Draw,
+        sample: Sample,
         derivatives: Derivatives,
         exponent_counts: Out<u64>,
         rows: u32,
         loss: u32,
-        output: u32,
-        padding: u32,
+        parameter: f32,
+        extra: f32,
     }
 
     struct PackArgs for pack_derivatives {
@@ -257,6 +306,13 @@ abi! {
     struct RouteSparseArgs for route_sparse {
         codes: In<u32>,
         routes: In<SparseRoute>,
+        nodes: Out<u32>,
+        rows: u64,
+    }
+
+    struct RouteCategoriesArgs for route_categories {
+        codes: In<u32>,
+        routes: In<CategoryRoute>,
         nodes: Out<u32>,
         rows: u64,
     }
@@ -294,6 +350,9 @@ abi! {
         batch: Batch,
         codes: In<u32>,
         groups: In<Group>,
+        lanes: In<Lane>,
+        /// The features that the tree may use.
+        features: Draw,
         group_count: u32,
         padding: u32,
     }
@@ -314,17 +373,33 @@ abi! {
         lane_count: u64,
     }
 
-    struct ScanArgs for scan {
+    /// One page's histograms for a batch of jobs. The tables start with the page's first group.
+    struct Scanning {
         histograms: In<i64>,
+        histogram_bins: u64,
         groups: In<Group>,
         lanes: In<Lane>,
+        /// By lane. Null if every column is a number with no constraint.
+        rules: In<ColumnRule>,
         jobs: In<ScanJob>,
+        scoring: Scoring,
+    }
+
+    struct ScanArgs for scan {
+        page: Scanning,
         /// For each job: the built node's best in each group, then the sibling's.
         candidates: Out<Candidate>,
-        histogram_bins: u64,
-        l1: f64,
-        l2: f64,
-        min_child_hessian: f64,
+    }
+
+    struct ScanCategoriesArgs for scan_categories {
+        page: Scanning,
+        /// The categorical lanes, counted from the first of all pages.
+        lanes: In<u32>,
+        first_lane: u64,
+        /// For each job: the built node's best in each of those lanes, then the sibling's.
+        candidates: Out<Candidate>,
+        /// For each candidate, the codes from both ends of its order.
+        orders: Out<u16>,
     }
 
     struct PickSplitsArgs for pick_splits {

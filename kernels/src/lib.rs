@@ -28,6 +28,7 @@ pub fn source() -> String {
             "histogram.cu",
             "sparse.cu",
             "scan.cu",
+            "categories.cu",
             "leaves.cu",
             "predict.cu"
         ),

@@ -63,7 +63,7 @@ fn types(kind: Kind) -> (&'static str, &'static str) {
         }
         Kind::Integer { .. } => ("LongParam", "Long"),
         Kind::Real { .. } | Kind::AnyReal => ("DoubleParam", "Double"),
-        Kind::Choice(_) | Kind::Bytes => ("Param[String]", "String"),
+        Kind::Choice(_) | Kind::Text(_) | Kind::Bytes => ("Param[String]", "String"),
     }
 }
 

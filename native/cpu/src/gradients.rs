@@ -4,7 +4,7 @@ use std::num::Wrapping;
 
 use bytemuck::Zeroable;
 use emberwood_formula::{Loss, MAX_PACKED_GRADIENT, MAX_PACKED_HESSIAN, quantise, softmax_normaliser};
-use emberwood_train::{Draw, ExponentCounts, Scales, Sums};
+use emberwood_train::{Derive, ExponentCounts, Extra, Scales, Sums};
 use rayon::prelude::*;
 
 use crate::rows::CpuRows;
@@ -49,17 +49,24 @@ impl CpuRows {
         );
     }
 
-    pub(crate) fn compute_derivatives(&mut self, output: usize, sample: Draw) -> ExponentCounts {
+    pub(crate) fn compute_derivatives(&mut self, derive: Derive) -> ExponentCounts {
         let (rows, shard_rows) = (self.layout.rows(), self.shard_rows);
         let inputs = Inputs {
-            loss: self.loss,
-            class: output as f32,
-            scores: &self.scores[output * rows..][..rows],
-            labels: &self.labels,
+            derive,
+            scores: if self.frozen_scores.is_empty() {
+                &self.scores[derive.output * rows..][..rows]
+            } else {
+                &self.frozen_scores
+            },
+            labels: &self.labels[derive.label],
             weights: self.weights.as_deref(),
-            normalisers: &self.normalisers,
+            extras: match derive.extra {
+                Extra::Normaliser => Some(&self.normalisers),
+                Extra::Label(column) => Some(&self.labels[column]),
+                Extra::Constant(_) | Extra::ResidualScale => None,
+            },
+            constants: [derive.extra.constant(); BLOCK],
             keys: self.keys.as_deref(),
-            sample,
         };
         let [gradients, hessians] = &mut self.derivatives;
         let shards =
@@ -91,14 +98,14 @@ impl CpuRows {
 }
 
 struct Inputs<'a> {
-    loss: Loss,
-    class: f32,
+    derive: Derive,
     scores: &'a [f32],
     labels: &'a [f32],
     weights: Option<&'a [f32]>,
-    normalisers: &'a [f32],
+    extras: Option<&'a [f32]>,
+    /// In place of those.
+    constants: [f32; BLOCK],
     keys: Option<&'a [u32]>,
-    sample: Draw,
 }
 
 impl Inputs<'_> {
@@ -109,16 +116,17 @@ impl Inputs<'_> {
             gradients.chunks_mut(BLOCK).zip(hessians.chunks_mut(BLOCK)).enumerate()
         {
             let start = first_row + block * BLOCK;
-            self.loss.specialise(
-                #[inline(always)]
-                |loss| self.derive(loss, start, gradients, hessians),
-            );
+            if let Some(loss) = self.derive.loss {
+                loss.specialise(
+                    #[inline(always)]
+                    |loss| self.derive(loss, start, gradients, hessians),
+                );
+            }
             if let Some(keys) = self.keys {
                 for ((gradient, hessian), &key) in
                     gradients.iter_mut().zip(&mut *hessians).zip(&keys[start..])
                 {
-                    (*gradient, *hessian) =
-                        if self.sample.passes(key) { (*gradient, *hessian) } else { (0.0, 0.0) };
+                    [*gradient, *hessian] = self.derive.sample.apply([*gradient, *hessian], key);
                 }
             }
             counters[0].add(gradients);
@@ -134,10 +142,12 @@ impl Inputs<'_> {
         let (scores, labels, hessians) =
             (&self.scores[start..][..rows], &self.labels[start..][..rows], &mut hessians[..rows]);
         let weights = &self.weights.map_or(ONES, |weights| &weights[start..])[..rows];
-        let normalisers = if loss == Loss::Softmax { &self.normalisers[start..][..rows] } else { scores };
+        let extras = &self.extras.map_or(&self.constants[..], |extras| &extras[start..])[..rows];
         for row in 0..rows {
-            [gradients[row], hessians[row]] =
-                loss.derivatives(scores[row], labels[row], weights[row], self.class, normalisers[row]);
+            let found =
+                loss.derivatives(scores[row], labels[row], weights[row], self.derive.parameter, extras[row]);
+            // A row that is only scored may have overflowed, and infinity times zero is no number.
+            [gradients[row], hessians[row]] = if weights[row] == 0.0 { [0.0; 2] } else { found };
         }
     }
 }

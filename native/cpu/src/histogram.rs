@@ -5,7 +5,7 @@
 
 use bytemuck::{Pod, Zeroable};
 use emberwood_data::{Budget, Buffer, Group, LANES, Phase, Result, TILE_WORDS, Tile};
-use emberwood_train::{Bin, Scales};
+use emberwood_train::{Bin, Draw, Scales};
 
 use crate::gradients::{TOO_LARGE, coarse};
 use crate::prefetch::prefetch;
@@ -25,6 +25,8 @@ pub struct TileRows<'a> {
     pub codes: &'a [u32],
     pub derivatives: [&'a [f32]; 2],
     pub scales: &'a Scales,
+    /// The features that the tree may use. The others' cells may hold anything.
+    pub features: Draw,
 }
 
 impl TileRows<'_> {
@@ -115,10 +117,18 @@ impl Accumulator<'_> {
                 word: group.word,
                 fetches: count.min(index * share)..count.min((index + 1) * share),
             };
-            match (group.bits, group.lanes > LANES / 2) {
+            let (mut lanes, mut used) = ([0; LANES], 0);
+            for lane in (0..group.lanes).filter(|&lane| rows.features.passes(group.features[lane])) {
+                (lanes[used], used) = (lane, used + 1);
+            }
+            match (group.bits, if used < group.lanes { used } else { LANES }) {
+                (_, 0) => {}
+                (4 | 8, 1..=2) => sweep.run_lanes::<2>(cells, group.bits, padded(lanes, used), upcoming),
+                (4 | 8, 3..=4) => sweep.run_lanes::<4>(cells, group.bits, padded(lanes, used), upcoming),
+                (4 | 8, 5..=6) => sweep.run_lanes::<6>(cells, group.bits, padded(lanes, used), upcoming),
                 (4, _) => sweep.run::<4, LANES>(cells, upcoming),
-                (8, true) => sweep.run::<8, LANES>(cells, upcoming),
-                (8, false) => sweep.run::<8, { LANES / 2 }>(cells, upcoming),
+                (8, _) if group.lanes > LANES / 2 => sweep.run::<8, LANES>(cells, upcoming),
+                (8, _) => sweep.run::<8, { LANES / 2 }>(cells, upcoming),
                 _ => sweep.run::<16, LANES>(cells, upcoming),
             }
         }
@@ -173,6 +183,21 @@ fn code(words: &[u32], bits: usize, lane: usize) -> usize {
     (words[lane * bits / 32] >> (lane * bits % 32)) as usize & ((1 << bits) - 1)
 }
 
+#[inline(always)]
+fn add_to(cells: &mut [[u64; LANES]], bin: usize, lane: usize, addend: u64) {
+    debug_assert!(bin < cells.len());
+    // SAFETY: binning writes only codes below the feature's bins, and the group has the most bins.
+    let cell = unsafe { &mut cells.get_unchecked_mut(bin)[lane] };
+    *cell = cell.wrapping_add(addend);
+}
+
+/// The first `used` lanes, and an unused one if that makes their count even.
+#[inline(always)]
+fn padded<const COUNT: usize>(lanes: [usize; LANES], used: usize) -> [usize; COUNT] {
+    let unused = (0..LANES).find(|lane| !lanes[..used].contains(lane)).unwrap_or(0);
+    std::array::from_fn(|place| if place < used { lanes[place] } else { unused })
+}
+
 struct Sweep<'a> {
     block: &'a [StagedRow],
     word: usize,
@@ -192,17 +217,53 @@ impl Sweep<'_> {
             words[..BITS * LANES / 32].copy_from_slice(&row.codes[word..][..BITS * LANES / 32]);
             (words, row.addend)
         };
-        let mut add = |(words, addend): ([u32; LANES / 2], u64)| {
-            for lane in 0..USED {
-                let bin = code(&words, BITS, lane);
-                debug_assert!(bin < cells.len());
-                // SAFETY: binning writes only codes below the feature's bins, and the group has the most bins.
-                let cell = unsafe { &mut cells.get_unchecked_mut(bin)[lane] };
-                *cell = cell.wrapping_add(addend);
-            }
-        };
+        self.each_row(
+            upcoming,
+            load,
+            #[inline(always)]
+            |(words, addend)| {
+                for lane in 0..USED {
+                    add_to(cells, code(&words, BITS, lane), lane, addend);
+                }
+            },
+        );
+    }
+
+    /// The same for some lanes of a group whose codes take at most 64 bits.
+    #[inline(always)]
+    fn run_lanes<const COUNT: usize>(
+        self,
+        cells: &mut [[u64; LANES]],
+        bits: usize,
+        lanes: [usize; COUNT],
+        upcoming: impl Fn(usize) -> *const u32,
+    ) {
+        let (word, mask) = (self.word.min(TILE_WORDS - 2), (1 << bits) - 1);
+        let shifts = lanes.map(|lane| (self.word - word) * 32 + lane * bits);
+        let load =
+            |row: &StagedRow| (u64::from(row.codes[word]) | u64::from(row.codes[word + 1]) << 32, row.addend);
+        self.each_row(
+            upcoming,
+            load,
+            #[inline(always)]
+            |(codes, addend)| {
+                for (shift, lane) in shifts.iter().zip(lanes) {
+                    add_to(cells, (codes >> shift) as usize & mask, lane % LANES, addend);
+                }
+            },
+        );
+    }
+
+    /// A default row must add nothing.
+    #[inline(always)]
+    fn each_row<Row: Default>(
+        self,
+        upcoming: impl Fn(usize) -> *const u32,
+        load: impl Fn(&StagedRow) -> Row,
+        mut add: impl FnMut(Row),
+    ) {
         // Loading each row before the last one's stores keeps the load from waiting for their addresses.
-        let mut pending = ([0; LANES / 2], 0);
+        let mut pending = Row::default();
         let (fetching, rest) = self.block.split_at(self.fetches.len());
         for (row, fetch) in fetching.iter().zip(self.fetches) {
             prefetch(upcoming(fetch));

@@ -1,7 +1,7 @@
 //! Moves rows to their children. Rows are read in storage order, whatever node they are in.
 
-use emberwood_data::{LANES, TILE_WORDS};
-use emberwood_train::{Job, PackedRoute, SparseRoute};
+use emberwood_data::{BinLayout, LANES, TILE_WORDS};
+use emberwood_train::{CategoryRoute, Job, PackedRoute, Routes, SparseRoute};
 use rayon::prelude::*;
 
 use crate::prefetch::prefetch;
@@ -52,10 +52,32 @@ impl Router {
     }
 }
 
-/// Moves every row whose node splits on a sparse column of the page.
-pub fn route_sparse(routes: Option<Vec<SparseRoute>>, page: &[u32], nodes: &mut [u32]) {
+/// Applies a page's sparse and categorical splits, which take a pass each, and returns a router for the rest.
+pub fn route_apart(
+    routes: &Routes,
+    layout: &BinLayout,
+    (page, words): (usize, &[u32]),
+    nodes: &mut [u32],
+) -> Router {
+    routes.sparse(layout, page).iter().for_each(|routes| route_sparse(routes, words, nodes));
+    routes.categorical(layout, page).iter().for_each(|routes| route_categories(routes, words, nodes));
+    Router::new(routes.dense(layout, page), words.len(), nodes.len())
+}
+
+fn route_categories(routes: &[CategoryRoute], page: &[u32], nodes: &mut [u32]) {
+    nodes.par_iter_mut().enumerate().with_min_len(PASS_ROWS / 4).for_each(|(row, node)| {
+        let route = &routes[*node as usize];
+        let code = (page[route.first_word as usize + row * route.stride as usize] >> route.shift & route.mask)
+            as u16;
+        // Comparing with all of them takes a few vector instructions and no branch.
+        let is_listed = route.codes.iter().fold(false, |found, &listed| found | (listed == code));
+        let next = route.left + if code == 0 { route.missing_goes_right } else { is_listed.into() };
+        *node = if route.left == 0 { *node } else { next };
+    });
+}
+
+fn route_sparse(routes: &[SparseRoute], page: &[u32], nodes: &mut [u32]) {
     const LANES_32: u32 = LANES as u32;
-    let Some(routes) = routes else { return };
     nodes.par_iter_mut().enumerate().with_min_len(PASS_ROWS / 4).for_each(|(row, node)| {
         let route = &routes[*node as usize];
         if route.left == 0 {

@@ -3,9 +3,9 @@
 use std::sync::Arc;
 
 use emberwood_data::{BinLayout, Buffer, Instructions, Phase, RawTable, Result};
-use emberwood_formula::{Loss, Penalties};
 use emberwood_train::{
-    Bin, Draw, ExponentCounts, Found, Job, Routes, RowState, RowValue, Rows, RowsInput, Scales, Sums,
+    Bin, ColumnRule, Derive, ExponentCounts, Found, Job, Routes, RowState, Rows, RowsInput, Scales, Scoring,
+    Sums,
 };
 use rayon::prelude::*;
 
@@ -23,13 +23,16 @@ pub struct CpuRows {
     pub(crate) shard_rows: usize,
     pub(crate) layout: Arc<BinLayout>,
     pub(crate) codes: Codes,
-    pub(crate) loss: Loss,
-    pub(crate) labels: Buffer<f32>,
+    pub(crate) rules: Vec<ColumnRule>,
+    pub(crate) skips_rows: bool,
+    pub(crate) labels: Vec<Buffer<f32>>,
     pub(crate) weights: Option<Buffer<f32>>,
     /// None unless rows are sampled.
     pub(crate) keys: Option<Buffer<u32>>,
     /// All rows of one output, then the next.
     pub(crate) scores: Buffer<f32>,
+    /// Empty unless a round has parallel trees.
+    pub(crate) frozen_scores: Buffer<f32>,
     /// Empty unless the loss is softmax.
     pub(crate) normalisers: Buffer<f32>,
     pub(crate) derivatives: [Buffer<f32>; 2],
@@ -48,7 +51,7 @@ pub fn shard_rows(rows: usize) -> usize {
 impl CpuRows {
     pub fn load(raw: &mut RawTable, input: RowsInput, device: &CpuDevice) -> Result<CpuRows> {
         let (budget, layout, rows) = (&device.budget, &input.choices.layout, input.shape.rows);
-        let RowState { labels, weights, keys, loss, initial_scores } = input.state;
+        let RowState { labels, weights, keys, initial_scores, start_scores } = input.state;
         let codes = Codes::from_raw(raw, Binner { input, budget, instructions: device.instructions })?;
         raw.release();
 
@@ -58,8 +61,17 @@ impl CpuRows {
             shard_rows: shard_rows(rows),
             layout: layout.clone(),
             codes,
-            loss,
-            labels: budget.copy_of(labels, Phase::Setup, "labels")?,
+            rules: input.shape.rules.clone(),
+            skips_rows: input.shape.skips_rows(),
+            labels: labels
+                .iter()
+                .map(|labels| budget.copy_of(labels, Phase::Setup, "labels"))
+                .collect::<Result<_>>()?,
+            frozen_scores: budget.zeroed(
+                usize::from(input.shape.has_frozen_scores) * rows,
+                Phase::Setup,
+                "scores",
+            )?,
             weights: weights.map(|weights| budget.copy_of(weights, Phase::Setup, "weights")).transpose()?,
             keys: keys
                 .map(|keys| budget.copy_of(keys, Phase::Setup, "keys for sampling rows"))
@@ -76,6 +88,11 @@ impl CpuRows {
             searcher: Searcher::new(input.shape, input.choices, budget)?,
         };
         loaded.scores.chunks_mut(rows).zip(initial_scores).for_each(|(scores, &score)| scores.fill(score));
+        loaded
+            .scores
+            .chunks_mut(rows)
+            .zip(start_scores)
+            .for_each(|(scores, start)| scores.copy_from_slice(start));
         Ok(loaded)
     }
 }
@@ -86,8 +103,18 @@ impl Rows for CpuRows {
         Ok(())
     }
 
-    fn gradients(&mut self, output: usize, sample: Draw) -> Result<ExponentCounts> {
-        Ok(self.compute_derivatives(output, sample))
+    fn gradients(&mut self, derive: Derive) -> Result<ExponentCounts> {
+        Ok(self.compute_derivatives(derive))
+    }
+
+    fn freeze_scores(&mut self, output: usize) -> Result<()> {
+        self.frozen_scores.copy_from_slice(&self.scores[output * self.layout.rows()..][..self.layout.rows()]);
+        Ok(())
+    }
+
+    fn write_derivatives(&mut self, derivatives: [&[f32]; 2]) -> Result<()> {
+        self.derivatives.iter_mut().zip(derivatives).for_each(|(own, given)| own.copy_from_slice(given));
+        Ok(())
     }
 
     fn quantise(&mut self, scales: &Scales) -> Result<Sums> {
@@ -107,13 +134,8 @@ impl Rows for CpuRows {
         Ok(())
     }
 
-    fn find_splits(
-        &mut self,
-        routes: &Routes,
-        jobs: &[Job],
-        penalties: Penalties<f64>,
-    ) -> Result<Vec<Found>> {
-        self.search(routes, jobs, Goal::Splits(penalties))
+    fn find_splits(&mut self, routes: &Routes, jobs: &[Job], scoring: Scoring) -> Result<Vec<Found>> {
+        self.search(routes, jobs, Goal::Splits(scoring))
     }
 
     fn histograms(&mut self, routes: &Routes, jobs: &[Job], histograms: &mut [Bin]) -> Result<()> {
@@ -133,13 +155,8 @@ impl Rows for CpuRows {
         edit(&mut self.nodes)
     }
 
-    fn read(&mut self, value: RowValue, first_row: usize, values: &mut [f32]) -> Result<()> {
-        let source = match value {
-            RowValue::Label => &self.labels,
-            RowValue::Weight => self.weights.as_deref().unwrap_or_default(),
-            RowValue::Score(output) => &self.scores[output * self.layout.rows()..],
-        };
-        values.copy_from_slice(&source[first_row..][..values.len()]);
+    fn read_scores(&mut self, output: usize, first_row: usize, scores: &mut [f32]) -> Result<()> {
+        scores.copy_from_slice(&self.scores[output * self.layout.rows() + first_row..][..scores.len()]);
         Ok(())
     }
 }

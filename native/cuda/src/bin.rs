@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use emberwood_data::{BinLayout, Buffer, Coding, LANES, Page, Phase, RawTable, Result, Slab};
 use emberwood_kernels::abi::{self, BinArgs, In, Lane};
-use emberwood_train::{Choices, RowsInput};
+use emberwood_train::{Choices, ColumnRule, RowsInput, Shape};
 
 use crate::CudaDevice;
 use crate::memory::DeviceArray;
@@ -20,6 +20,8 @@ pub struct Bins {
     /// Each group's words and bins count from the start of its page.
     groups: DeviceArray<abi::Group>,
     lanes: DeviceArray<Lane>,
+    /// By lane, or empty.
+    rules: DeviceArray<ColumnRule>,
     pager: Pager,
 }
 
@@ -31,6 +33,7 @@ pub struct LoadedPage<'a> {
     pub codes: In,
     groups: &'a DeviceArray<abi::Group>,
     lanes: &'a DeviceArray<Lane>,
+    rules: &'a DeviceArray<ColumnRule>,
 }
 
 impl LoadedPage<'_> {
@@ -42,6 +45,15 @@ impl LoadedPage<'_> {
         [groups.start..middle, middle..groups.end]
     }
 
+    /// Null if no column has a rule.
+    pub fn rules(&self) -> In {
+        if self.rules.len() == 0 {
+            In::default()
+        } else {
+            self.rules.input_from(self.page.groups.start * LANES)
+        }
+    }
+
     /// The tables of groups and of lanes, from a group on.
     pub fn tables_from(&self, group: usize) -> (In, In) {
         (self.groups.input_from(group), self.lanes.input_from(group * LANES))
@@ -49,8 +61,9 @@ impl LoadedPage<'_> {
 }
 
 impl Bins {
-    pub fn device_bytes(choices: &Choices) -> usize {
-        let group_bytes = size_of::<abi::Group>() + LANES * size_of::<Lane>();
+    pub fn device_bytes(shape: &Shape, choices: &Choices) -> usize {
+        let rule_bytes = if shape.rules.is_empty() { 0 } else { size_of::<ColumnRule>() };
+        let group_bytes = size_of::<abi::Group>() + LANES * (size_of::<Lane>() + rule_bytes);
         Pager::device_bytes(choices) + choices.layout.groups().len() * group_bytes
     }
 
@@ -74,6 +87,10 @@ impl Bins {
         }
         let groups = device.copy_of(&groups, PHASE, "the layout of bins")?;
         let lanes = device.copy_of(&lanes, PHASE, "the layout of bins")?;
+        let columns = layout.groups().iter().flat_map(|group| group.columns);
+        let rules: Vec<_> =
+            columns.filter_map(|column| input.shape.rules.get(column as usize).copied()).collect();
+        let rules = device.copy_of(&rules, PHASE, "the layout of bins")?;
         let mut pager = Pager::new(device, input.choices, input.scratch)?;
         for page in layout.pages() {
             pager.push(page.words, |codes| {
@@ -81,7 +98,7 @@ impl Bins {
                 fill_sparse(device, raw, input, page, codes)
             })?;
         }
-        Ok(Bins { layout: layout.clone(), groups, lanes, pager })
+        Ok(Bins { layout: layout.clone(), groups, lanes, rules, pager })
     }
 
     pub fn layout(&self) -> &BinLayout {
@@ -95,9 +112,9 @@ impl Bins {
 
     /// Brings each wanted page to the device, in any order.
     pub fn visit(&mut self, wanted: &[usize], mut visit: impl FnMut(LoadedPage) -> Result<()>) -> Result<()> {
-        let Bins { layout, groups, lanes, pager } = self;
+        let Bins { layout, groups, lanes, rules, pager } = self;
         pager.visit(wanted, |index, codes| {
-            visit(LoadedPage { index, page: &layout.pages()[index], layout, codes, groups, lanes })
+            visit(LoadedPage { index, page: &layout.pages()[index], layout, codes, groups, lanes, rules })
         })
     }
 }

@@ -2,6 +2,7 @@
 
 mod bin;
 mod block;
+mod categories;
 mod count_keys;
 mod gpu;
 mod images;
@@ -96,10 +97,10 @@ pub struct CudaSizing;
 impl Sizing for CudaSizing {
     fn footprint(&self, shape: &Shape, choices: &Choices) -> Footprint {
         let gpu = vec![
-            ("bins", bin::Bins::device_bytes(choices)),
+            ("bins", bin::Bins::device_bytes(shape, choices)),
             ("row state", shape.row_state_bytes()),
             ("tree nodes", rows::CudaRows::node_bytes(shape, choices)),
-            ("working histograms", search::Searcher::working_bytes(choices)),
+            ("working histograms", search::Searcher::working_bytes(shape, choices)),
             ("kept histograms", choices.pool_bytes()),
         ];
         let host = vec![

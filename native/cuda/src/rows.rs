@@ -3,14 +3,13 @@
 use std::sync::Arc;
 
 use emberwood_data::{Buffer, Phase, RawTable, Result};
-use emberwood_formula::{Loss, Penalties};
 use emberwood_kernels::abi::{
-    AddLeavesArgs, CoarseScales, Derivatives, FillScoresArgs, GradientsArgs, LeafSumsArgs, NormaliseArgs,
-    PackArgs, RouteArgs, RouteSparseArgs, Routing,
+    AddLeavesArgs, CoarseScales, CopyScoresArgs, Derivatives, FillScoresArgs, GIVEN, GradientsArgs,
+    LeafSumsArgs, NormaliseArgs, PackArgs, RouteArgs, RouteCategoriesArgs, RouteSparseArgs, Routing,
 };
 use emberwood_train::{
-    Bin, Choices, Draw, ExponentCounts, Found, Job, PackedRoute, Routes, RowState, RowValue, Rows, RowsInput,
-    Scales, Shape, Sharing, SparseRoute, Sums,
+    Bin, CategoryRoute, Choices, Derive, ExponentCounts, Extra, Found, Job, PackedRoute, Routes, RowState,
+    Rows, RowsInput, Scales, Scoring, Shape, Sharing, SparseRoute, Sums,
 };
 
 use crate::CudaDevice;
@@ -22,15 +21,17 @@ use crate::stream::Stream;
 pub struct CudaRows {
     stream: Arc<Stream>,
     rows: usize,
-    loss: Loss,
+    skips_rows: bool,
     scales: Scales,
-    labels: DeviceArray<f32>,
+    labels: Vec<DeviceArray<f32>>,
     /// Empty if every row weighs one.
     weights: DeviceArray<f32>,
     /// Empty unless rows are sampled.
     keys: DeviceArray<u32>,
     /// All rows of one output, then the next.
     scores: DeviceArray<f32>,
+    /// Empty unless a round has parallel trees.
+    frozen_scores: DeviceArray<f32>,
     /// Empty unless the loss is softmax.
     normalisers: DeviceArray<f32>,
     gradients: DeviceArray<f32>,
@@ -43,6 +44,8 @@ pub struct CudaRows {
     routes: DeviceArray<PackedRoute>,
     /// Empty unless there are sparse columns.
     sparse_routes: DeviceArray<SparseRoute>,
+    /// The same for categorical ones.
+    category_routes: DeviceArray<CategoryRoute>,
     node_sums: DeviceArray<Sums>,
     node_values: DeviceArray<f32>,
     searcher: Searcher,
@@ -54,7 +57,9 @@ impl CudaRows {
     pub fn node_bytes(shape: &Shape, choices: &Choices) -> usize {
         let per_node = size_of::<PackedRoute>() + size_of::<Sums>() + size_of::<f32>() + size_of::<u32>();
         let sparse = usize::from(choices.layout.has_sparse()) * size_of::<SparseRoute>();
-        shape.bounds.nodes * (per_node + sparse) + size_of::<ExponentCounts>()
+        shape.bounds.nodes
+            * (per_node + sparse + usize::from(shape.has_categories()) * size_of::<CategoryRoute>())
+            + size_of::<ExponentCounts>()
     }
 
     /// The rows whose nodes pass through the host.
@@ -64,15 +69,23 @@ impl CudaRows {
 
     pub fn load(device: &CudaDevice, raw: &RawTable, input: RowsInput) -> Result<CudaRows> {
         let (rows, nodes, phase) = (input.shape.rows, input.shape.bounds.nodes, Phase::Setup);
-        let RowState { labels, weights, keys, loss, initial_scores } = input.state;
+        let RowState { labels, weights, keys, initial_scores, start_scores } = input.state;
         // Binning comes first, so that the rounds can have the memory of its window.
         let bins = Bins::from_raw(device, raw, input)?;
-        let loaded = CudaRows {
+        let mut loaded = CudaRows {
             stream: device.stream.clone(),
             rows,
-            loss,
+            skips_rows: input.shape.skips_rows(),
             scales: Scales::default(),
-            labels: device.copy_of(labels, phase, "labels")?,
+            labels: labels
+                .iter()
+                .map(|labels| device.copy_of(labels, phase, "labels"))
+                .collect::<Result<_>>()?,
+            frozen_scores: device.allocate(
+                usize::from(input.shape.has_frozen_scores) * rows,
+                phase,
+                "scores",
+            )?,
             weights: device.copy_of(weights.unwrap_or_default(), phase, "weights")?,
             keys: device.copy_of(keys.unwrap_or_default(), phase, "keys for sampling rows")?,
             scores: device.allocate(rows * initial_scores.len(), phase, "scores")?,
@@ -93,6 +106,11 @@ impl CudaRows {
                 phase,
                 "a tree's nodes",
             )?,
+            category_routes: device.allocate(
+                usize::from(input.shape.has_categories()) * nodes,
+                phase,
+                "a tree's nodes",
+            )?,
             node_sums: device.allocate(nodes, phase, "a tree's nodes")?,
             node_values: device.allocate(nodes, phase, "a tree's nodes")?,
             searcher: Searcher::new(device, input.shape, input.choices)?,
@@ -101,6 +119,9 @@ impl CudaRows {
         for (output, &score) in initial_scores.iter().enumerate() {
             let scores = loaded.scores.output_from(output * rows);
             loaded.stream.launch_over_rows(rows, FillScoresArgs { scores, rows: rows as u32, score })?;
+        }
+        for (output, scores) in start_scores.iter().enumerate() {
+            loaded.scores.upload_at(output * rows, scores)?;
         }
         Ok(loaded)
     }
@@ -114,7 +135,7 @@ impl CudaRows {
         CoarseScales { gradient, hessian, salt: self.scales.salt, padding: 0 }
     }
 
-    /// Splits on resident dense columns are left to the next kernel, which routes the rows on its own way
+    /// Splits on resident dense numbers are left to the next kernel, which routes the rows on its own way
     /// through them. The rest are applied here, with a pass for each page that they read.
     fn routing(&mut self, routes: &Routes) -> Result<Routing> {
         let (nodes, is_resident) = (self.nodes.output(), self.bins.resident_codes().is_some());
@@ -126,6 +147,14 @@ impl CudaRows {
                 self.stream.launch_over_rows(
                     self.rows,
                     RouteSparseArgs { codes, routes, nodes, rows: self.rows as u64 },
+                )?;
+            }
+            if let Some(table) = routes.categorical(loaded.layout, loaded.index) {
+                self.category_routes.upload(&table)?;
+                let (codes, routes) = (loaded.codes, self.category_routes.input());
+                self.stream.launch_over_rows(
+                    self.rows,
+                    RouteCategoriesArgs { codes, routes, nodes, rows: self.rows as u64 },
                 )?;
             }
             let Some(table) = routes.dense(loaded.layout, loaded.index) else { return Ok(()) };
@@ -145,7 +174,7 @@ impl CudaRows {
             routing: self.routing(routes)?,
             node_count: routes.nodes,
             packed: self.packed.input(),
-            is_sampled: self.keys.len() > 0,
+            is_sampled: self.skips_rows,
             derivatives: self.derivatives(),
             scales: self.coarse_scales(),
         })
@@ -170,24 +199,46 @@ impl Rows for CudaRows {
         self.stream.launch_over_rows(self.rows, args)
     }
 
-    fn gradients(&mut self, output: usize, sample: Draw) -> Result<ExponentCounts> {
+    fn gradients(&mut self, derive: Derive) -> Result<ExponentCounts> {
         self.exponent_counts.clear(1)?;
         let args = GradientsArgs {
-            scores: self.scores.input_from(output * self.rows),
-            labels: self.labels.input(),
+            scores: if self.frozen_scores.len() == 0 {
+                self.scores.input_from(derive.output * self.rows)
+            } else {
+                self.frozen_scores.input()
+            },
+            labels: self.labels[derive.label].input(),
             weights: self.weights.input(),
-            normalisers: self.normalisers.input(),
+            extras: match derive.extra {
+                Extra::Normaliser => self.normalisers.input(),
+                Extra::Label(column) => self.labels[column].input(),
+                Extra::Constant(_) | Extra::ResidualScale => Default::default(),
+            },
             keys: self.keys.input(),
-            sample: bytemuck::cast(sample),
+            sample: bytemuck::cast(derive.sample),
             derivatives: self.derivatives(),
             exponent_counts: self.exponent_counts.output(),
             rows: self.rows as u32,
-            loss: self.loss as u32,
-            output: output as u32,
-            padding: 0,
+            loss: derive.loss.map_or(GIVEN, |loss| loss as u32),
+            parameter: derive.parameter,
+            extra: derive.extra.constant(),
         };
         self.stream.launch_over_rows(self.rows, args)?;
         Ok(self.exponent_counts.to_vec(1)?[0])
+    }
+
+    fn freeze_scores(&mut self, output: usize) -> Result<()> {
+        let args = CopyScoresArgs {
+            from: self.scores.input_from(output * self.rows),
+            to: self.frozen_scores.output(),
+            rows: self.rows as u64,
+        };
+        self.stream.launch_over_rows(self.rows, args)
+    }
+
+    fn write_derivatives(&mut self, [gradients, hessians]: [&[f32]; 2]) -> Result<()> {
+        self.gradients.upload(gradients)?;
+        self.hessians.upload(hessians)
     }
 
     fn quantise(&mut self, scales: &Scales) -> Result<Sums> {
@@ -214,14 +265,9 @@ impl Rows for CudaRows {
         route_only(&self.stream, routing, self.rows)
     }
 
-    fn find_splits(
-        &mut self,
-        routes: &Routes,
-        jobs: &[Job],
-        penalties: Penalties<f64>,
-    ) -> Result<Vec<Found>> {
+    fn find_splits(&mut self, routes: &Routes, jobs: &[Job], scoring: Scoring) -> Result<Vec<Found>> {
         let level = self.level(routes)?;
-        self.searcher.find_splits(level, &mut self.bins, jobs, penalties)
+        self.searcher.find_splits(level, &mut self.bins, jobs, scoring)
     }
 
     fn histograms(&mut self, routes: &Routes, jobs: &[Job], histograms: &mut [Bin]) -> Result<()> {
@@ -261,11 +307,7 @@ impl Rows for CudaRows {
         self.nodes.upload(&self.host_nodes)
     }
 
-    fn read(&mut self, value: RowValue, first_row: usize, values: &mut [f32]) -> Result<()> {
-        match value {
-            RowValue::Label => self.labels.download_from(first_row, values),
-            RowValue::Weight => self.weights.download_from(first_row, values),
-            RowValue::Score(output) => self.scores.download_from(output * self.rows + first_row, values),
-        }
+    fn read_scores(&mut self, output: usize, first_row: usize, scores: &mut [f32]) -> Result<()> {
+        self.scores.download_from(output * self.rows + first_row, scores)
     }
 }

@@ -8,12 +8,13 @@ use emberwood_formula::Penalties;
 use emberwood_kernels::abi::{
     self, AddAbsentRowsArgs, BLOCK, Batch, Candidate, Choosing, CoarseScales, Derivatives, Entry,
     HistogramArgs, In, LIST_BLOCK_ROWS, ListRowsArgs, MAX_BATCH_JOBS, MAX_SPAN_ROWS, MIN_SPAN_ROWS, NO_JOB,
-    PickSplitsArgs, PlanListsArgs, RouteArgs, Routing, ScanArgs, ScanJob, SparseHistogramArgs,
+    PickSplitsArgs, PlanListsArgs, RouteArgs, Routing, ScanArgs, ScanJob, Scanning, SparseHistogramArgs,
 };
-use emberwood_train::{Bin, Choices, Found, Job, Residence, Shape, Split, Sums, Target};
+use emberwood_train::{Bin, Choices, Draw, Found, Job, Residence, Scoring, Shape, Split, Sums, Target};
 
 use crate::CudaDevice;
 use crate::bin::{Bins, LoadedPage};
+use crate::categories::CategoryScanner;
 use crate::memory::DeviceArray;
 use crate::stream::Stream;
 
@@ -32,6 +33,7 @@ pub struct Searcher {
     scan_jobs: DeviceArray<ScanJob>,
     candidates: DeviceArray<Candidate>,
     splits: DeviceArray<Candidate>,
+    categories: CategoryScanner,
     /// One page's histogram for each job of a batch.
     built: DeviceArray<DeviceBin>,
     pool: DeviceArray<DeviceBin>,
@@ -64,6 +66,7 @@ impl Searcher {
                 "split candidates",
             )?,
             splits: device.allocate(2 * batch, phase, "split candidates")?,
+            categories: CategoryScanner::new(device, shape, choices, batch)?,
             built: device.allocate(
                 batch * layout.max_of_pages(|page| page.bins.len()),
                 phase,
@@ -82,8 +85,11 @@ impl Searcher {
     }
 
     /// What [`Searcher::new`] allocates, apart from the pool and what goes by rows or nodes.
-    pub fn working_bytes(choices: &Choices) -> usize {
-        (1 + choices.extra_builds) * Searcher::bytes_per_job(&choices.layout) + size_of::<u32>()
+    pub fn working_bytes(shape: &Shape, choices: &Choices) -> usize {
+        let batch = 1 + choices.extra_builds;
+        batch * Searcher::bytes_per_job(&choices.layout)
+            + CategoryScanner::bytes(shape, batch)
+            + size_of::<u32>()
     }
 
     pub fn useful_batch(shape: &Shape, choices: &Choices) -> usize {
@@ -98,16 +104,11 @@ impl Searcher {
         level: Level,
         bins: &mut Bins,
         jobs: &[Job],
-        penalties: Penalties<f64>,
+        scoring: Scoring,
     ) -> Result<Vec<Found>> {
-        let mut best = vec![[None; 2]; jobs.len()];
+        let mut best = vec![Found::default(); jobs.len()];
         self.build_all(level, bins, jobs, |searcher, loaded, batch| {
-            let found = searcher.scan(loaded, &jobs[batch.clone()], penalties)?;
-            Split::keep_better(
-                &mut best[batch],
-                found.into_iter().map(split_of).collect::<Vec<_>>().as_chunks().0,
-            );
-            Ok(())
+            searcher.scan(loaded, &jobs[batch.clone()], scoring, &mut best[batch])
         })?;
         Ok(best)
     }
@@ -150,7 +151,7 @@ impl Searcher {
             let batch = start..jobs.len().min(start + batch_jobs);
             self.list_rows(level, &jobs[batch.clone()])?;
             bins.visit(&pages, |loaded| {
-                self.build(level, &loaded, batch.len())?;
+                self.build(level, &loaded, batch.len(), jobs[0].built.limits.sample.of_tree())?;
                 take(self, &loaded, batch.clone())
             })?;
             // The first batch has moved the rows.
@@ -161,10 +162,10 @@ impl Searcher {
 
     fn upload_jobs(&mut self, loaded: &LoadedPage, jobs: &[Job]) -> Result<()> {
         let slot = |slot: usize| self.pool.output_from(slot * self.histogram_bins + loaded.page.bins.start);
-        let target = |Target { sums: Sums { gradient, hessian }, features, .. }| abi::Target {
+        let target = |Target { sums: Sums { gradient, hessian }, limits, .. }| abi::Target {
             gradient,
             hessian,
-            features: bytemuck::cast(features),
+            limits: bytemuck::cast(limits),
         };
         let scan_jobs = jobs.iter().map(|job| ScanJob {
             keep: job.keep_in.map(slot).unwrap_or_default(),
@@ -195,7 +196,7 @@ impl Searcher {
         self.stream.launch([rows.div_ceil(LIST_BLOCK_ROWS) as usize, 1], args)
     }
 
-    fn build(&mut self, level: Level, loaded: &LoadedPage, jobs: usize) -> Result<()> {
+    fn build(&mut self, level: Level, loaded: &LoadedPage, jobs: usize, features: Draw) -> Result<()> {
         let (Level { derivatives, scales, .. }, page) = (level, loaded.page);
         self.built.clear(jobs * page.bins.len())?;
         let batch = Batch {
@@ -227,20 +228,30 @@ impl Searcher {
         let pairs = dense.len().div_ceil(2);
         let spans = self.stream.full_grid().div_ceil(pairs);
         let spans = spans.clamp(rows.div_ceil(MAX_SPAN_ROWS as usize), rows.div_ceil(MIN_SPAN_ROWS as usize));
-        let (groups, _) = loaded.tables_from(dense.start);
-        let args =
-            HistogramArgs { batch, codes: loaded.codes, groups, group_count: dense.len() as u32, padding: 0 };
+        let (groups, lanes) = loaded.tables_from(dense.start);
+        let args = HistogramArgs {
+            batch,
+            codes: loaded.codes,
+            groups,
+            lanes,
+            features: bytemuck::cast(features),
+            group_count: dense.len() as u32,
+            padding: 0,
+        };
         self.stream.launch([spans * pairs, 1], args)
     }
 
+    /// Improves on each job's `best` with the page's features.
     fn scan(
         &mut self,
         loaded: &LoadedPage,
         jobs: &[Job],
-        penalties: Penalties<f64>,
-    ) -> Result<Vec<Candidate>> {
+        scoring: Scoring,
+        best: &mut [Found],
+    ) -> Result<()> {
         self.upload_jobs(loaded, jobs)?;
-        let (page, jobs, Penalties { l1, l2, min_child_hessian }) = (loaded.page, jobs.len(), penalties);
+        let (page, jobs, Penalties { l1, l2, min_child_hessian }) =
+            (loaded.page, jobs.len(), scoring.penalties);
         let (histogram_bins, [_, sparse]) = (page.bins.len() as u64, loaded.group_ranges());
         if !sparse.is_empty() {
             let ((groups, lanes), lane_count) = (loaded.tables_from(sparse.start), sparse.len() * LANES);
@@ -255,28 +266,36 @@ impl Searcher {
             self.stream.launch([lane_count.div_ceil(BLOCK as usize), jobs], args)?;
         }
         let (groups, lanes) = loaded.tables_from(page.groups.start);
-        let args = ScanArgs {
+        let scanning = Scanning {
             histograms: self.built.input(),
+            histogram_bins,
             groups,
             lanes,
+            rules: loaded.rules(),
             jobs: self.scan_jobs.input(),
-            candidates: self.candidates.output(),
-            histogram_bins,
-            l1,
-            l2,
-            min_child_hessian,
+            scoring: abi::Scoring {
+                l1,
+                l2,
+                min_child_hessian,
+                is_bounded: scoring.is_bounded.into(),
+                max_listed: scoring.max_listed as u32,
+            },
         };
+        self.categories.scan(&self.stream, scanning, loaded, best)?;
+        let args = ScanArgs { page: scanning, candidates: self.candidates.output() };
         self.stream.launch([page.groups.len(), jobs], args)?;
         let (candidates, splits) = (self.candidates.input(), self.splits.output());
         self.stream.launch(
             [2 * jobs, 1],
             PickSplitsArgs { candidates, splits, group_count: page.groups.len() as u64 },
         )?;
-        self.splits.to_vec(2 * jobs)
+        let found = self.splits.to_vec(2 * jobs)?;
+        Split::keep_better(best, found.as_chunks().0.iter().map(|pair| pair.map(split_of)));
+        Ok(())
     }
 }
 
-fn split_of(candidate: Candidate) -> Option<Split> {
+pub fn split_of(candidate: Candidate) -> Option<Split> {
     (candidate.score > 0.0).then_some(Split {
         score: candidate.score,
         feature: candidate.feature,
@@ -284,5 +303,6 @@ fn split_of(candidate: Candidate) -> Option<Split> {
         missing_goes_left: candidate.missing_goes_left != 0,
         saw_missing: candidate.saw_missing != 0,
         left: Sums { gradient: candidate.left_gradient, hessian: candidate.left_hessian },
+        categories: Vec::new(),
     })
 }

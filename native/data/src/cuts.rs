@@ -2,6 +2,7 @@
 
 use std::cmp::Reverse;
 
+use emberwood_model::least_double_rounding_to;
 use serde::{Deserialize, Serialize};
 
 use crate::sketch::{Cell, value_of};
@@ -43,6 +44,11 @@ impl Cuts {
     pub(crate) fn between_codes(highest: u32) -> Cuts {
         let boundary = |below: u32| threshold_between(below.into(), (below + 1).into());
         Cuts::from_boundaries(&(0..highest).map(boundary).collect::<Vec<_>>())
+    }
+
+    /// A bin for each of `count` categories, and one each for the values below and beyond them.
+    pub(crate) fn of_categories(count: u32) -> Cuts {
+        Cuts::from_boundaries(&(0..=count).map(f64::from).collect::<Vec<_>>())
     }
 
     pub(crate) fn is_valid(&self) -> bool {
@@ -103,10 +109,7 @@ fn threshold_between(below: f64, above: f64) -> f64 {
     }
     // The middle of the two infinities is NaN, which `max` ignores.
     let float = (middle as f32).max(low.next_up()).min(high);
-    // Rounding treats the infinities as if they were the next power of two.
-    let widen = |float: f32| f64::from(float).clamp(-2f64.powi(128), 2f64.powi(128));
-    let boundary = widen(float.next_down()).midpoint(widen(float));
-    if boundary as f32 == float { boundary } else { boundary.next_up() }
+    least_double_rounding_to(float)
 }
 
 #[cfg(test)]

@@ -1,19 +1,24 @@
 //! Collects a worker's batches into the data that a fit starts from.
 
+use std::collections::BTreeMap;
 use std::ops::Range;
+use std::sync::Arc;
 
 use arrow_array::RecordBatch;
-use emberwood_model::Features;
+use arrow_array::cast::AsArray;
+use arrow_array::types::Float64Type;
+use emberwood_model::{FeatureKind, Features, Model};
 use rayon::prelude::*;
 
-use crate::arrow::FeatureSource;
+use crate::arrow::{FeatureSource, code_texts};
+use crate::categories::{Dictionaries, TextCounter, categorical, count_categories};
 use crate::error::{Error, Phase, Result};
 use crate::hashing::{fingerprint, hash_bytes};
 use crate::memory::{Budget, Buffer};
 use crate::quantised::Quantised;
 use crate::raw::{ChunkWriter, Entry, EntryWriter, RawChunk, RawTable, StoredChunk};
 use crate::spill::Scratch;
-use crate::targets::{TargetCollector, Task};
+use crate::targets::{LabelRule, Roles, TargetCollector, Task};
 use crate::team::{Team, encode};
 use crate::training_data::{CutSource, Sharding, TrainingData};
 
@@ -27,16 +32,43 @@ pub struct Columns {
     /// Any number of plain columns, or one array or vector column.
     pub features: Vec<usize>,
     pub label: usize,
+    /// Further targets of a regression, or the upper bound of a survival time.
+    pub more_labels: Vec<usize>,
     pub weight: Option<usize>,
+    /// Each row's query, for ranking.
+    pub group: Option<usize>,
+    /// None, or one for each output.
+    pub base_margins: Vec<usize>,
+    /// True in the rows that are only scored.
+    pub validation: Option<usize>,
+    /// The features, by their number, whose values are the codes of categories.
+    pub nominal: Vec<usize>,
     /// Names for the slots of an array or vector. It may be empty.
     pub slot_names: Vec<String>,
     /// None unless the features are bin codes already.
     pub quantised: Option<Quantised>,
 }
 
+/// What the parameters say about reading rows.
+#[derive(Clone)]
+pub struct Reading {
+    pub task: Task,
+    pub labels: LabelRule,
+    pub missing: Option<f64>,
+    pub max_categories: usize,
+    /// The model to go on from. Its features, categories and classes stay as they are.
+    pub start: Option<Arc<Model>>,
+}
+
+/// The texts of one feature may take this share of the budget, divided by the number of such features.
+const TEXT_SHARE: u64 = 16;
+const MAX_TEXT_TABLE_BYTES: usize = 16 << 20;
+
 pub struct Ingest {
     columns: Columns,
-    missing: Option<f64>,
+    reading: Reading,
+    scratch: Scratch,
+    texts: BTreeMap<u32, TextCounter>,
     budget: Budget,
     /// Unknown while every row so far has had a null array or vector.
     features: Option<Features>,
@@ -56,30 +88,40 @@ pub(crate) fn check_row_limit(rows: usize) -> Result<()> {
 }
 
 impl Ingest {
-    pub fn new(
-        task: Task,
-        columns: Columns,
-        missing: Option<f64>,
-        budget: Budget,
-        scratch: &Scratch,
-    ) -> Ingest {
-        let raw = RawTable::new(if missing == Some(0.0) { f64::NAN } else { 0.0 }, scratch);
+    pub fn new(columns: Columns, reading: Reading, budget: Budget, scratch: &Scratch) -> Ingest {
+        let start = reading.start.as_ref().map(|model| model.header());
+        let roles = Roles {
+            labels: [columns.label].into_iter().chain(columns.more_labels.iter().copied()).collect(),
+            weight: columns.weight,
+            group: columns.group,
+            base_margins: columns.base_margins.clone(),
+            validation: columns.validation,
+        };
+        let targets = match reading.task {
+            Task::Classification => {
+                TargetCollector::of_classes(roles, start.and_then(|start| start.classes.as_ref()))
+            }
+            Task::Regression | Task::Ranking => TargetCollector::of_numbers(roles, reading.labels),
+        };
+        let is_absent_missing =
+            reading.missing == Some(0.0) || start.is_some_and(|start| start.absent_is_missing);
         Ingest {
+            features: start.map(|start| start.features.clone()),
+            raw: RawTable::new(if is_absent_missing { f64::NAN } else { 0.0 }, scratch),
             columns,
-            missing,
+            reading,
+            scratch: scratch.clone(),
+            texts: BTreeMap::new(),
             budget,
-            features: None,
             is_sparse: false,
-            raw,
-            targets: TargetCollector::new(task),
+            targets,
         }
     }
 
     /// Copies a batch. If it is refused, the rows taken so far are as they were.
     pub fn push(&mut self, batch: &RecordBatch) -> Result<()> {
-        let (label, weight) = (self.columns.label, self.columns.weight);
-        let mut indices = self.columns.features.iter().copied().chain([label]).chain(weight);
-        if let Some(index) = indices.find(|&index| index >= batch.num_columns()) {
+        let indices = self.columns.features.iter().chain(self.targets.sources().iter());
+        if let Some(index) = indices.max().filter(|&&index| index >= batch.num_columns()) {
             return Err(Error::Data(format!(
                 "a batch has {} columns, so none at {index}",
                 batch.num_columns()
@@ -91,10 +133,12 @@ impl Ingest {
         }
         // Labels and other fits also grow, so raw values give way to keep room for decoding.
         self.raw.make_room(self.budget.target() / 3, &self.budget)?;
-        let source = FeatureSource::new(batch, &self.columns.features)?;
+        let coded = self.number_texts(batch)?;
+        let source = FeatureSource::new(&coded, &self.columns.features)?
+            .with_absent_as_missing(self.raw.absent.is_nan());
         let first_seen = if self.features.is_none() { self.describe(&source)? } else { None };
         let Some(features) = self.features.as_ref().or(first_seen.as_ref()) else {
-            return self.targets.push(batch, label, weight, &self.budget);
+            return self.targets.push(batch, &self.budget);
         };
         source.check_against(features)?;
         let width = features.count();
@@ -104,51 +148,127 @@ impl Ingest {
         }
         let mut chunks = self.null_rows(width)?;
         chunks.extend(self.decode(&source, batch.num_rows(), width)?);
-        self.targets.push(batch, label, weight, &self.budget)?;
+        self.targets.push(batch, &self.budget)?;
         self.add(chunks);
         self.features = self.features.take().or(first_seen);
+        self.count_texts(&coded);
         Ok(())
     }
 
     /// A regression's labels as they arrived, which [`Ingest::finish`] would round.
-    pub fn exact_labels(&mut self) -> Result<Buffer<f64>> {
-        self.raw.make_room((self.targets.rows() * size_of::<f64>()) as u64, &self.budget)?;
+    pub fn exact_labels(&mut self) -> Result<Vec<Buffer<f64>>> {
+        self.raw.make_room(2 * self.targets.finished_bytes(), &self.budget)?;
         self.targets.exact_labels(&self.budget)
     }
 
-    /// Agrees with the other workers on the features, the columns and the classes.
+    /// Agrees with the other workers on the features, their categories, the columns and the classes.
     pub fn finish(mut self, team: &Team) -> Result<TrainingData> {
-        // The fingerprint needs a word for each row.
-        let row_bytes = self.targets.finished_bytes() + (self.targets.rows() * size_of::<u64>()) as u64;
-        self.raw.make_room(row_bytes + self.budget.target() / 4, &self.budget)?;
-        let features = agree_on(self.features.as_ref(), team)?;
+        self.raw.make_room(self.targets.finished_bytes() + self.budget.target() / 4, &self.budget)?;
+        let (features, mut dictionaries) = (agree_on(self.features.as_ref(), team)?, Dictionaries::new());
         if let Some(features) = &features {
             let chunks = self.null_rows(features.count())?;
             self.add(chunks);
+            dictionaries = self.settle_texts(features, team)?;
         }
-        let Ingest { columns, missing, budget, mut raw, targets, .. } = self;
+        let Ingest { columns, reading, budget, mut raw, targets, .. } = self;
         let targets = targets.finish(team, &budget)?;
         let features = features.ok_or_else(|| {
             Error::Data(
                 "the features column is null in every row, so there is nothing to learn from".to_owned(),
             )
         })?;
-        raw.settle(features.count(), targets.total_rows, team, &budget)?;
+        columns.quantised.iter().try_for_each(|quantised| quantised.check(&features))?;
+        raw.settle(features.count(), &categorical(&features), targets.total_rows, team, &budget)?;
+        // The fingerprint needs a word for each row.
         raw.make_room((raw.rows() * size_of::<u64>()) as u64 + raw.min_scan_bytes(), &budget)?;
         let fingerprint =
             fingerprint(&raw, &targets, team, &budget)? ^ hash_bytes(&encode(&columns.quantised));
         // With the user's cuts the model scores raw values, among which a marker for codes means nothing.
-        let missing = missing.filter(|_| columns.quantised.as_ref().is_none_or(|codes| codes.cuts.is_none()));
-        let cut_source = columns.quantised.map_or(CutSource::Sketch, CutSource::Quantised);
+        let missing =
+            reading.missing.filter(|_| columns.quantised.as_ref().is_none_or(|codes| codes.cuts.is_none()));
+        let cut_source = match columns.quantised {
+            Some(quantised) => CutSource::Quantised(quantised),
+            None => {
+                let rows = (&raw, targets.weights.as_deref());
+                CutSource::Sketch(count_categories(
+                    &features,
+                    &dictionaries,
+                    rows,
+                    reading.max_categories,
+                    team,
+                    &budget,
+                )?)
+            }
+        };
+        let (start_scores, sharding) = (Vec::new(), Sharding::Rows);
         Ok(TrainingData {
             features,
+            dictionaries,
             missing,
             raw,
             targets,
+            start_scores,
             cut_source,
-            sharding: Sharding::Rows,
+            sharding,
             fingerprint,
         })
+    }
+
+    /// Replaces texts by provisional numbers.
+    fn number_texts(&mut self, batch: &RecordBatch) -> Result<RecordBatch> {
+        let share = (self.budget.target() / TEXT_SHARE) as usize / self.texts.len().max(1);
+        self.texts
+            .values_mut()
+            .try_for_each(|counter| counter.keep_within(share.min(MAX_TEXT_TABLE_BYTES)))?;
+        Ok(code_texts(batch, &self.columns.features, |feature, text| {
+            self.texts
+                .entry(feature)
+                .or_insert_with(|| TextCounter::new(&self.scratch, &self.budget))
+                .number(text)
+        }))
+    }
+
+    /// Counts the training rows of the batch that was taken last.
+    fn count_texts(&mut self, coded: &RecordBatch) {
+        let features = self.features.as_ref();
+        let is_text = |feature: u32| {
+            features.is_some_and(|features| {
+                (feature as usize) < features.count() && features.kind(feature as usize) == FeatureKind::Text
+            })
+        };
+        // A refused batch may have left a counter for a feature that is no text.
+        self.texts.retain(|&feature, _| is_text(feature));
+        let trains =
+            if self.texts.is_empty() { Vec::new() } else { self.targets.last_rows_train(coded.num_rows()) };
+        for (&feature, counter) in &mut self.texts {
+            let numbers =
+                coded.column(self.columns.features[feature as usize]).as_primitive::<Float64Type>().values();
+            numbers
+                .iter()
+                .zip(&trains)
+                .filter(|&(number, &trains)| trains && !number.is_nan())
+                .for_each(|(&number, _)| counter.count(number));
+        }
+    }
+
+    /// Finds the dictionaries, and replaces the provisional numbers by their codes.
+    fn settle_texts(&mut self, features: &Features, team: &Team) -> Result<Dictionaries> {
+        let mut dictionaries =
+            self.reading.start.as_ref().map(|model| model.header().dictionaries.clone()).unwrap_or_default();
+        let mut tables = Vec::new();
+        for feature in categorical(features)
+            .into_iter()
+            .filter(|&feature| features.kind(feature as usize) == FeatureKind::Text)
+        {
+            let counter =
+                self.texts.remove(&feature).unwrap_or_else(|| TextCounter::new(&self.scratch, &self.budget));
+            let known = dictionaries.remove(&feature).unwrap_or_default();
+            self.raw.make_room(self.budget.target() / 3, &self.budget)?;
+            let dictionary = counter.dictionary(known, self.reading.max_categories, team, &self.budget)?;
+            tables.push((feature, counter.codes(&dictionary, &self.budget)?));
+            dictionaries.insert(feature, dictionary);
+        }
+        self.raw.recode(features.count(), &tables, &self.budget).map(|()| dictionaries)
     }
 
     fn describe(&self, source: &FeatureSource) -> Result<Option<Features>> {
@@ -165,7 +285,12 @@ impl Ingest {
                 names.len()
             )));
         }
-        let features = source.describe(width, names);
+        if let Some(feature) = self.columns.nominal.iter().find(|&&feature| feature >= width) {
+            return Err(Error::Data(format!(
+                "feature {feature} is marked as nominal, but there are {width} features"
+            )));
+        }
+        let features = source.describe(width, names, &self.columns.nominal);
         self.columns.quantised.iter().try_for_each(|quantised| quantised.check(&features))?;
         Ok(Some(features))
     }
@@ -201,7 +326,7 @@ impl Ingest {
     ) -> Result<Vec<StoredChunk>> {
         let wanted: Vec<usize> = (0..width).collect();
         let mut decoder =
-            source.decoder(&wanted, width, self.missing, chunk_rows, &self.budget, Phase::Ingest)?;
+            source.decoder(&wanted, width, self.reading.missing, chunk_rows, &self.budget, Phase::Ingest)?;
         let chunks = rows
             .clone()
             .step_by(chunk_rows)
@@ -216,7 +341,7 @@ impl Ingest {
         width: usize,
     ) -> Result<Vec<StoredChunk>> {
         let mut writer = EntryWriter::new(&self.raw.entries, &self.budget);
-        source.visit_values(rows, width, self.missing, |row, feature, value| {
+        source.visit_values(rows, width, self.reading.missing, |row, feature, value| {
             let entry = Entry { row: (self.targets.rows() + row) as u32, column: feature as u32, value };
             if self.raw.is_absent(value) { Ok(()) } else { writer.push(entry) }
         })?;

@@ -271,6 +271,11 @@ impl BinLayout {
         start..start + group.bins
     }
 
+    /// A column's place among the lanes of all groups.
+    pub fn lane_number(&self, column: usize) -> u32 {
+        self.places[column]
+    }
+
     /// A column's group and lane.
     pub fn place(&self, column: usize) -> (&Group, usize) {
         let place = self.places[column] as usize;

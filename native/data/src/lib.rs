@@ -2,6 +2,7 @@
 
 mod arrow;
 mod binning;
+mod categories;
 mod collective;
 pub mod counters;
 mod cuts;
@@ -25,12 +26,13 @@ mod vector;
 
 pub use arrow::{Decoder, ENCODING_KEY, FeatureSource};
 pub use binning::{Binning, CODE_BLOCK, Coding, Column};
+pub use categories::{Dictionaries, FIRST_CATEGORY_CODE, TextCoder, categorical};
 pub use collective::{Collective, Solo};
 pub use cuts::Cuts;
-pub use dataset::{DatasetReader, DatasetWriter, Manifest, Part};
+pub use dataset::{DatasetReader, DatasetWriter, Frozen, Manifest, Part};
 pub use error::{Error, OutOfMemory, Phase, Result};
-pub use hashing::{RowHash, mix, row_keys};
-pub use ingest::{Columns, Ingest, MAX_FEATURES, MAX_ROWS};
+pub use hashing::{RowHash, hash_bytes, mix, row_keys};
+pub use ingest::{Columns, Ingest, MAX_FEATURES, MAX_ROWS, Reading};
 pub use layout::{BinLayout, ColumnShape, Group, LANES, Page, TILE_WORDS, Tile};
 pub use memory::{Budget, Buffer, HUGE_PAGE_BYTES, Lease};
 pub use pages::PageStore;
@@ -38,7 +40,7 @@ pub use quantised::Quantised;
 pub use raw::{CHUNK_ROWS, Encoding, Piece, RawChunk, RawTable, Slab};
 pub use slots::{Held, Slots, Turn};
 pub use spill::Scratch;
-pub use targets::{MAX_CLASSES, Targets, Task};
+pub use targets::{LabelRule, MAX_CLASSES, Roles, Targets, Task};
 pub use team::Team;
 pub use training_data::{CutSource, Sharding, TrainingData};
 pub use vector::Instructions;

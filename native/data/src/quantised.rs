@@ -5,6 +5,7 @@ use rayon::prelude::*;
 use serde::Serialize;
 
 use crate::binning::{Binning, Coding};
+use crate::categories::categorical;
 use crate::cuts::{Cuts, MAX_BINS};
 use crate::error::{Error, Phase, Result};
 use crate::memory::Budget;
@@ -23,6 +24,12 @@ pub struct Quantised {
 
 impl Quantised {
     pub(crate) fn check(&self, features: &Features) -> Result<()> {
+        if let Some(&feature) = categorical(features).first() {
+            return Err(Error::Data(format!(
+                "feature '{}' is categorical, but bin codes are ordered; give it as plain numbers, or sketch the fit",
+                features.name(feature as usize)
+            )));
+        }
         let Some(cuts) = &self.cuts else { return Ok(()) };
         if cuts.len() != features.count() {
             return Err(Error::Parameter(format!(

@@ -43,10 +43,18 @@ pub fn estimate(params: &Params, table: TableSize, placement: &Placement) -> Res
         columns: (0..features as u32).map(column).collect(),
         is_sampled: params.subsample < 1.0,
         sharing: Sharing::Alone,
-        outputs: softmax_outputs.unwrap_or(1),
+        outputs: softmax_outputs.unwrap_or(if params.objective == Some(Objective::Quantile) {
+            params.quantiles.len()
+        } else {
+            1
+        }),
+        rules: Vec::new(),
+        label_columns: 1,
         is_weighted,
+        has_validation: false,
+        has_frozen_scores: params.num_parallel_tree > 1,
         has_normalisers: softmax_outputs.is_some(),
-        bounds: TreeBounds::new(params.max_depth, rows),
+        bounds: TreeBounds::new(params, rows),
     };
     let [host, gpu] =
         [params.memory_budget, params.device_memory_budget].map(|budget| budget.unwrap_or(u64::MAX));

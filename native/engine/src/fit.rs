@@ -6,10 +6,11 @@ use arrow_array::RecordBatch;
 use emberwood_cpu::CpuDevice;
 use emberwood_cuda::CudaDevice;
 use emberwood_data::{
-    Budget, Collective, Columns, DatasetReader, Error, Ingest, Instructions, Manifest, Result, Task, Team,
-    TrainingData,
+    Budget, Collective, Columns, DatasetReader, Error, Frozen, Ingest, Instructions, Manifest, Reading,
+    Result, Task, Team, TrainingData,
 };
-use emberwood_train::{Booster, Context, Device, DeviceChoice, Devices, Params, Resume, Setup};
+use emberwood_model::Model;
+use emberwood_train::{Booster, Context, Device, DeviceChoice, Devices, Origin, Params, Resume, Setup};
 use rayon::ThreadPool;
 
 use crate::dataset::DatasetWriter;
@@ -28,18 +29,23 @@ struct Worker {
     params: Params,
     placement: Placement,
     budget: Budget,
+    start: Option<Arc<Model>>,
+}
+
+/// Where a fit's rows come from.
+pub enum Source {
+    Batches(Columns),
+    Parts(Arc<Manifest>),
 }
 
 enum Intake {
-    Batches(Ingest),
-    Parts(DatasetReader),
+    Batches(Box<Ingest>),
+    Parts(Box<DatasetReader>),
 }
 
 impl Fit {
     pub fn new(params: Params, task: Task, columns: Columns, placement: Placement) -> Result<Fit> {
-        Fit::start(params, task, placement, |Worker { params, placement, budget }| {
-            Intake::Batches(Ingest::new(task, columns, params.missing, budget.clone(), &placement.scratch))
-        })
+        Fit::open(params, task, Source::Batches(columns), placement, None)
     }
 
     /// A fit that takes the parts of a saved data set, in place of batches.
@@ -49,27 +55,48 @@ impl Fit {
         manifest: Arc<Manifest>,
         placement: Placement,
     ) -> Result<Fit> {
-        if task != manifest.task() {
-            let saver = if task == Task::Regression { "classifier" } else { "regressor" };
-            return Err(Error::Parameter(format!(
-                "the data set has a {saver}'s labels; use a {saver}, or save it again"
-            )));
-        }
-        Fit::start(params.for_dataset(&manifest)?, task, placement, |worker| {
-            Intake::Parts(DatasetReader::new(manifest, worker.budget.clone(), &worker.placement.scratch))
-        })
+        Fit::open(params, task, Source::Parts(manifest), placement, None)
     }
 
-    fn start(
-        params: Params,
+    /// Either of those, perhaps going on from a model. `numRounds` then counts the rounds to add.
+    pub fn open(
+        mut params: Params,
         task: Task,
+        source: Source,
         placement: Placement,
-        intake: impl FnOnce(&Worker) -> Intake,
+        start: Option<Arc<Model>>,
     ) -> Result<Fit> {
-        Setup::check_task(&params, task)?;
+        if let Some(start) = &start {
+            params = params.for_start(start.header())?;
+        }
+        match &source {
+            Source::Parts(manifest) => {
+                Setup::check_task("the data set", manifest.task(), task, "save it again")?;
+                params = params.for_dataset(manifest)?;
+            }
+            Source::Batches(columns) if columns.group.is_some() != (task == Task::Ranking) => {
+                return Err(Error::Parameter(
+                    "a ranker needs a group column, and nothing else takes one".to_owned(),
+                ));
+            }
+            Source::Batches(_) => {}
+        }
+        let (labels, budget) = (Setup::label_rule(&params, task)?, placement.host_budget(&params));
+        let intake = match source {
+            Source::Batches(columns) => {
+                let Params { missing, max_categories, .. } = params;
+                let reading = Reading { task, labels, missing, max_categories, start: start.clone() };
+                Intake::Batches(Box::new(Ingest::new(columns, reading, budget.clone(), &placement.scratch)))
+            }
+            Source::Parts(manifest) => Intake::Parts(Box::new(DatasetReader::new(
+                manifest,
+                labels,
+                budget.clone(),
+                &placement.scratch,
+            ))),
+        };
         let threads = thread_pool(placement.threads(&params))?;
-        let worker = Worker { budget: placement.host_budget(&params), params, placement };
-        Ok(Fit { intake: intake(&worker), worker, threads })
+        Ok(Fit { worker: Worker { params, placement, budget, start }, threads, intake })
     }
 
     /// Copies a batch, so its buffers can be reused.
@@ -102,9 +129,10 @@ impl Fit {
 
     fn prepare_in(self, team: Team, resume: Option<Resume>) -> Result<Training> {
         let Fit { worker, threads, intake } = self;
+        let origin = Origin { start: worker.start.clone(), resume };
         let (booster, gpu) = threads.install(|| {
             let data = intake.finish(&team)?;
-            worker.on_devices(&team, |devices, context| Booster::new(devices, data, context, resume.as_ref()))
+            worker.on_devices(&team, |devices, context| Booster::new(devices, data, context, &origin))
         })?;
         let training = Training { booster, gpu, budget: worker.budget, threads };
         training.log_start(&team);
@@ -119,7 +147,8 @@ impl Fit {
             let (labels, mut data) = (ingest.exact_labels()?, ingest.finish(&team)?);
             let ((binning, _), _) =
                 worker.on_devices(&team, |devices, context| devices.find_binning(&mut data, context))?;
-            let frozen = (worker.params.max_bin, worker.params.missing);
+            let Params { max_bin, max_categories, missing, .. } = worker.params;
+            let frozen = Frozen { max_bin, max_categories, missing };
             emberwood_data::DatasetWriter::new(
                 data,
                 binning,
@@ -156,7 +185,7 @@ impl Worker {
         team: &Team,
         work: impl FnOnce(&mut Devices, Context) -> Result<T>,
     ) -> Result<(T, Option<CudaDevice>)> {
-        let Worker { params, placement, budget } = self;
+        let Worker { params, placement, budget, .. } = self;
         let gpu = try_gpu(params, placement, budget, Ok)?;
         let cpu: &dyn Device = &CpuDevice { budget: budget.clone(), instructions: Instructions::detect() };
         let mut devices = match &gpu {

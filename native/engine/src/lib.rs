@@ -18,10 +18,15 @@ pub use emberwood_data::{
     Collective, Columns, ENCODING_KEY, Error, Manifest, OutOfMemory, Part, Phase, Quantised, Result, Scratch,
     Solo, Task, counters,
 };
-pub use emberwood_model::{Classes, Feature, FeatureKind, Features, FormatError, Header, Model, Objective};
-pub use emberwood_train::{DeviceChoice, LossTotal, Params, Plan, Residence, Resume, Sharing, params};
+pub use emberwood_model::{
+    Classes, Feature, FeatureKind, Features, FormatError, Header, History, Importance, Model, Objective,
+    Series,
+};
+pub use emberwood_train::{
+    Custom, DeviceChoice, LossTotal, Params, Plan, Residence, Resume, Scored, Sharing, params,
+};
 pub use estimate::{TableSize, estimate};
-pub use fit::Fit;
+pub use fit::{Fit, Source};
 pub use gpu::{check_gpu, reserve_gpu_memory, warm_up};
 pub use placement::Placement;
 pub use predictor::Predictor;

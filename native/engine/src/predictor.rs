@@ -3,10 +3,12 @@
 use std::sync::Arc;
 
 use arrow_array::RecordBatch;
+use bytemuck::Zeroable;
 use emberwood_cuda::CudaForest;
-use emberwood_data::{Budget, FeatureSource, OutOfMemory, Phase, Result};
-use emberwood_model::{Forest, Model};
+use emberwood_data::{Budget, FeatureSource, OutOfMemory, Phase, RawChunk, Result, TextCoder};
+use emberwood_model::{Explainer, Forest, Model};
 use emberwood_train::Params;
+use once_cell::sync::OnceCell;
 use parking_lot::Mutex;
 use rayon::ThreadPool;
 use rayon::prelude::*;
@@ -20,6 +22,8 @@ const MIN_SHARE_ROWS: usize = 256;
 pub struct Predictor {
     model: Arc<Model>,
     forest: Forest,
+    texts: TextCoder,
+    explainer: OnceCell<Explainer>,
     on_gpu: Option<Mutex<CudaForest>>,
     budget: Budget,
     /// None when the calling thread does the work.
@@ -34,50 +38,102 @@ impl Predictor {
             try_gpu(params, &placement, &budget, |device| CudaForest::new(device, &forest))?.map(Mutex::new);
         let threads =
             Some(placement.threads(params)).filter(|&threads| threads > 1).map(thread_pool).transpose()?;
-        Ok(Predictor { model, forest, on_gpu, budget, threads })
+        Ok(Predictor {
+            texts: TextCoder::new(&model.header().dictionaries),
+            explainer: OnceCell::new(),
+            model,
+            forest,
+            on_gpu,
+            budget,
+            threads,
+        })
     }
 
     /// Row-major margins. The batch holds the model's features in order, or one array or vector of them.
+    /// A model that was trained with base margins needs each row's own added to these.
     pub fn margins(&self, batch: &RecordBatch) -> Result<Vec<f64>> {
-        let source = FeatureSource::new(batch, &(0..batch.num_columns()).collect::<Vec<_>>())?;
-        source.check_against(&self.model.header().features)?;
-        let (rows, outputs) = (batch.num_rows(), self.model.outputs());
-        let bytes = rows * outputs * size_of::<f64>();
-        let _lease = self.budget.lease(bytes, Phase::Prediction, "margins")?;
-        let mut margins = bytemuck::try_zeroed_vec(rows * outputs)
-            .map_err(|()| OutOfMemory::from_system(Phase::Prediction, "margins", bytes as u64))?;
-        match &self.threads {
-            Some(threads) if rows > MIN_SHARE_ROWS => threads.install(|| {
-                let (_, affordable) = FeatureSource::chunking(self.forest.features().len(), &self.budget);
-                let share = rows.div_ceil(threads.current_num_threads().min(affordable)).max(MIN_SHARE_ROWS);
-                let shares = margins.par_chunks_mut(share * outputs).enumerate();
-                shares.try_for_each(|(index, margins)| self.score(&source, index * share, margins))
-            })?,
-            _ => self.score(&source, 0, &mut margins)?,
-        }
-        Ok(margins)
+        self.for_each_chunk(batch, self.model.outputs(), "margins", |chunk, margins| match &self.on_gpu {
+            Some(forest) => forest.lock().predict(chunk, margins),
+            None => {
+                emberwood_cpu::predict(&self.forest, chunk, margins);
+                Ok(())
+            }
+        })
     }
 
-    fn score(&self, source: &FeatureSource, first_row: usize, margins: &mut [f64]) -> Result<()> {
-        let (header, outputs, wanted) = (self.model.header(), self.model.outputs(), self.forest.features());
-        let chunk_rows =
-            FeatureSource::chunking(wanted.len(), &self.budget).0.min(margins.len() / outputs).max(1);
-        let mut decoder = source.decoder(
-            wanted,
-            header.features.count(),
-            header.missing,
-            chunk_rows,
-            &self.budget,
-            Phase::Prediction,
-        )?;
-        for (index, margins) in margins.chunks_mut(chunk_rows * outputs).enumerate() {
-            let start = first_row + index * chunk_rows;
-            let chunk = decoder.decode(start..start + margins.len() / outputs)?;
-            match &self.on_gpu {
-                Some(forest) => forest.lock().predict(&chunk, margins)?,
-                None => emberwood_cpu::predict(&self.forest, &chunk, margins),
-            }
+    /// For each row, the node that it ends in in each tree. It runs on the CPU.
+    pub fn leaves(&self, batch: &RecordBatch) -> Result<Vec<u32>> {
+        self.for_each_chunk(batch, self.model.trees().len(), "leaf indices", |chunk, leaves| {
+            self.forest.leaves(
+                |place, first_row, values: &mut [f64]| chunk.column(place).read(first_row, values),
+                leaves,
+            );
+            Ok(())
+        })
+    }
+
+    /// The features that some split reads, ascending. No other contributes anything.
+    pub fn used_features(&self) -> &[usize] {
+        self.forest.features()
+    }
+
+    /// For each row and output: the SHAP value of each used feature, and then the bias. It runs on the CPU.
+    pub fn contributions(&self, batch: &RecordBatch) -> Result<Vec<f64>> {
+        let explainer = self.explainer.get_or_init(|| Explainer::new(&self.model));
+        self.for_each_chunk(batch, explainer.width(), "contributions", |chunk, contributions| {
+            let _working =
+                self.budget.lease(explainer.working_bytes(), Phase::Prediction, "contributions")?;
+            explainer.contributions(
+                |place, first_row, values: &mut [f64]| chunk.column(place).read(first_row, values),
+                contributions,
+            );
+            Ok(())
+        })
+    }
+
+    /// Has `fill` write `width` results for each row, from chunks whose columns are the used features.
+    fn for_each_chunk<T: Zeroable + Send>(
+        &self,
+        batch: &RecordBatch,
+        width: usize,
+        purpose: &'static str,
+        fill: impl Fn(&RawChunk, &mut [T]) -> Result<()> + Sync,
+    ) -> Result<Vec<T>> {
+        let (header, wanted, batch) = (self.model.header(), self.forest.features(), self.texts.code(batch));
+        let source = FeatureSource::new(&batch, &(0..batch.num_columns()).collect::<Vec<_>>())?;
+        let source = source.with_absent_as_missing(header.absent_is_missing);
+        source.check_against(&header.features)?;
+        let (rows, bytes) = (batch.num_rows(), batch.num_rows() * width * size_of::<T>());
+        let _lease = self.budget.lease(bytes, Phase::Prediction, purpose)?;
+        let mut results = bytemuck::try_zeroed_vec(rows * width)
+            .map_err(|()| OutOfMemory::from_system(Phase::Prediction, purpose, bytes as u64))?;
+        let (chunk_rows, affordable) = FeatureSource::chunking(wanted.len(), &self.budget);
+        let fill_share = |first_row: usize, results: &mut [T]| {
+            let chunk_rows = chunk_rows.min(results.len() / width);
+            let mut decoder = source.decoder(
+                wanted,
+                header.features.count(),
+                header.missing,
+                chunk_rows,
+                &self.budget,
+                Phase::Prediction,
+            )?;
+            let mut chunks = (first_row..).step_by(chunk_rows).zip(results.chunks_mut(chunk_rows * width));
+            chunks.try_for_each(|(start, results)| {
+                fill(&decoder.decode(start..start + results.len() / width)?, results)
+            })
+        };
+        match &self.threads {
+            _ if bytes == 0 => {}
+            Some(threads) if rows > MIN_SHARE_ROWS => threads.install(|| {
+                let share = rows.div_ceil(threads.current_num_threads().min(affordable)).max(MIN_SHARE_ROWS);
+                results
+                    .par_chunks_mut(share * width)
+                    .enumerate()
+                    .try_for_each(|(index, results)| fill_share(index * share, results))
+            })?,
+            _ => fill_share(0, &mut results)?,
         }
-        Ok(())
+        Ok(results)
     }
 }

@@ -6,10 +6,11 @@ use arrow_array::{ArrayRef, Float64Array, RecordBatch};
 use emberwood_cpu::CpuDevice;
 use emberwood_cuda::{CudaDevice, CudaForest, Gpu};
 use emberwood_data::{
-    Budget, Columns, Error, FeatureSource, Ingest, Instructions, Phase, Result, Scratch, Task, Team,
+    Budget, Columns, Error, FeatureSource, Ingest, Instructions, LabelRule, Phase, Reading, Result, Scratch,
+    Task, Team,
 };
 use emberwood_model::{Forest, Model};
-use emberwood_train::{Booster, Context, Device, Devices, Params};
+use emberwood_train::{Booster, Context, Device, Devices, Origin, Params};
 
 use crate::placement::thread_pool;
 
@@ -45,14 +46,30 @@ pub(crate) fn run(gpu: &Arc<Gpu>) -> Result<()> {
 }
 
 fn train(device: &dyn Device, batch: &RecordBatch, budget: &Budget) -> Result<Model> {
-    let columns = Columns { features: FEATURES.to_vec(), label: FEATURES.len(), ..Columns::default() };
+    let columns = Columns {
+        features: FEATURES.to_vec(),
+        label: FEATURES.len(),
+        nominal: vec![1],
+        ..Columns::default()
+    };
     let params =
         Params::parse([("maxDepth", "3"), ("maxBin", "32"), ("regAlpha", "0.1"), ("subsample", "0.9")])?;
     let context = Context { params: &params, team: &Team::solo(), budget, scratch: &Scratch::default() };
-    let mut ingest = Ingest::new(Task::Classification, columns, None, budget.clone(), context.scratch);
+    let reading = Reading {
+        task: Task::Classification,
+        labels: LabelRule::ANY,
+        missing: None,
+        max_categories: params.max_categories,
+        start: None,
+    };
+    let mut ingest = Ingest::new(columns, reading, budget.clone(), context.scratch);
     ingest.push(batch)?;
-    let mut booster =
-        Booster::new(&mut Devices::new(device, None), ingest.finish(context.team)?, context, None)?;
+    let mut booster = Booster::new(
+        &mut Devices::new(device, None),
+        ingest.finish(context.team)?,
+        context,
+        &Origin::default(),
+    )?;
     booster.boost_round()?;
     Ok(booster.into_model())
 }

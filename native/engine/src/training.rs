@@ -4,8 +4,8 @@ use std::time::Instant;
 
 use emberwood_cuda::CudaDevice;
 use emberwood_data::{Budget, Result, Team, counters};
-use emberwood_model::Model;
-use emberwood_train::{Booster, LossTotal, Plan, Sharing};
+use emberwood_model::{Model, Series};
+use emberwood_train::{Booster, Custom, LossTotal, NoCustom, Plan, Sharing};
 use rayon::ThreadPool;
 
 /// A fit that is boosting. The caller drives it, so it can report progress or stop between rounds.
@@ -19,8 +19,13 @@ pub struct Training {
 impl Training {
     /// Every worker of the team must call it.
     pub fn boost_round(&mut self) -> Result<()> {
+        self.boost_round_with(&mut NoCustom)
+    }
+
+    /// The same for a custom objective or metric, which is called on this thread.
+    pub fn boost_round_with(&mut self, custom: &mut dyn Custom) -> Result<()> {
         let start = Instant::now();
-        self.threads.install(|| self.booster.boost_round())?;
+        self.booster.boost_round_on(&self.threads, custom)?;
         counters::count_round(start.elapsed());
         Ok(())
     }
@@ -29,14 +34,19 @@ impl Training {
         self.booster.is_done()
     }
 
-    /// The rounds that the model has, those from a checkpoint included.
+    /// The rounds of this fit, with those from a checkpoint and without those of a starting model.
     pub fn rounds_done(&self) -> usize {
         self.booster.rounds_done()
     }
 
     /// The training loss of this worker's rows. It takes a pass over them, and no other worker.
     pub fn loss(&mut self) -> Result<LossTotal> {
-        self.booster.loss()
+        self.threads.install(|| self.booster.loss())
+    }
+
+    /// The metrics after each of this fit's rounds, over all workers.
+    pub fn series(&self) -> &[Series] {
+        self.booster.series()
     }
 
     /// What another fit can resume from. Every worker has the same after the same round.

@@ -105,7 +105,7 @@ fn a_saved_data_set_trains_with_other_parameters_but_keeps_what_it_froze() {
     for (task, settings, expected) in [
         (Classification, "maxBin=256", "parameter 'maxBin' is 256, but the data set was saved with 40"),
         (Classification, "missing=NaN", "parameter 'missing' is NaN, but the data set was saved with 3"),
-        (Regression, "", "the data set has a classifier's labels"),
+        (Regression, "", "the data set belongs to the classifier"),
     ] {
         assert!(saved.prepare(task, settings).err().unwrap().to_string().starts_with(expected));
     }

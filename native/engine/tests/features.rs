@@ -144,9 +144,7 @@ fn close_timestamps_and_infinities_can_be_split() {
 fn unusable_features_are_refused_by_name() {
     let with = |column| table([("x", column), ("label", doubles([0.0, 1.0]))]);
     let refused = |column| refusal(Regression, "", &with(column));
-    assert!(
-        refused(shared(StringArray::from(vec!["a", "b"]))).starts_with("feature column 'x' has type Utf8")
-    );
+    assert!(refused(shared(Date64Array::from(vec![1, 2]))).starts_with("feature column 'x' has type Date64"));
     assert!(
         refused(vectors(vec![(None, vec![1.0]), (None, vec![1.0, 2.0])]))
             .starts_with("column 'x' has a row of 2 values where 1")

@@ -37,9 +37,9 @@ fn every_residence_gives_one_model_within_its_budget_and_its_plan() {
         let plan = training.plan().clone();
         assert_eq!(plan.choices.residence, residence, "{budgets}: {plan}");
         assert_eq!(sim.live_bytes() as u64, plan.footprint.gpu.total(), "{budgets}: {plan}");
-        let cuts = 192 * (256 * 8 + 56);
+        let held = 192 * (256 * 8 + 56) + 16_384 * 4;
         assert!(
-            training.host_bytes().abs_diff(plan.footprint.host.total() + cuts) < 1000,
+            training.host_bytes().abs_diff(plan.footprint.host.total() + held) < 1000,
             "{budgets}: {plan}"
         );
 

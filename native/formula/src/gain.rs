@@ -42,6 +42,36 @@ pub fn split_score<T: Real>(left: [T; 2], total: [T; 2], penalties: Penalties<T>
     left[1].at_most(right[1]).if_less(penalties.min_child_hessian, T::constant(0.0), score)
 }
 
+/// A leaf's weight within its bounds, and twice the loss that it then removes.
+#[inline(always)]
+pub fn bounded_leaf<T: Real>(
+    [gradient, hessian]: [T; 2],
+    penalties: Penalties<T>,
+    [low, high]: [T; 2],
+) -> [T; 2] {
+    let weight = leaf_weight([gradient, hessian], penalties).at_least(low).at_most(high);
+    let linear = gradient * weight + penalties.l1 * weight.abs();
+    [weight, T::constant(0.0) - (linear + linear + (hessian + penalties.l2) * weight * weight)]
+}
+
+/// What a split gains when leaf weights have bounds. It is zero if either child is too light, or if the weights
+/// go from left to right against the sign of `direction`.
+#[inline(always)]
+pub fn bounded_gain<T: Real>(
+    left: [T; 2],
+    total: [T; 2],
+    penalties: Penalties<T>,
+    bounds: [T; 2],
+    direction: T,
+) -> T {
+    let (zero, right) = (T::constant(0.0), [total[0] - left[0], total[1] - left[1]]);
+    let ([left_weight, left_score], [right_weight, right_score]) =
+        (bounded_leaf(left, penalties, bounds), bounded_leaf(right, penalties, bounds));
+    let gain = left_score + right_score - bounded_leaf(total, penalties, bounds)[1];
+    let gain = (direction * (right_weight - left_weight)).if_less(zero, zero, gain);
+    left[1].at_most(right[1]).if_less(penalties.min_child_hessian, zero, gain)
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;

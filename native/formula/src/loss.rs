@@ -57,6 +57,8 @@ losses! {
     AftLogistic,
     /// See [`Loss::AftNormal`].
     AftExtreme,
+    /// No loss, but the two sums that the residual scale comes from.
+    RootResidual,
 }
 
 impl Loss {
@@ -87,6 +89,7 @@ impl Loss {
                 [(score - label) * secant, secant * secant * secant]
             }
             Loss::Quantile => smooth_quantile(score - label, parameter, extra),
+            Loss::RootResidual => [root_residual(score, label, one), one],
             Loss::Poisson => [exp(score) - label, exp(score + parameter)],
             Loss::Gamma => {
                 let ratio = label * exp(zero - score);
@@ -108,19 +111,6 @@ impl Loss {
             }
         };
         [gradient * weight, hessian * weight]
-    }
-
-    /// One row's loss, given its score for each of `outputs`. Squared error is not halved.
-    /// It is NaN for all but the squared, logistic and softmax loss.
-    pub fn value(self, label: f32, score: impl Fn(usize) -> f32, outputs: usize) -> f64 {
-        match self {
-            Loss::Squared => f64::from(score(0) - label).powi(2),
-            Loss::Logistic => (softmax_normaliser(0.0, score(0)) - label * score(0)).into(),
-            Loss::Softmax => {
-                ((1..outputs).map(&score).fold(score(0), softmax_normaliser) - score(label as usize)).into()
-            }
-            _ => f64::NAN,
-        }
     }
 }
 

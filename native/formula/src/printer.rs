@@ -2,7 +2,8 @@
 
 use crate::symbol::{Symbol, take_statements};
 use crate::{
-    Loss, MAX_PACKED_GRADIENT, MAX_PACKED_HESSIAN, Penalties, draw, quantise, softmax_normaliser, split_score,
+    Loss, MAX_PACKED_GRADIENT, MAX_PACKED_HESSIAN, Penalties, bounded_gain, draw, quantise,
+    sample_by_gradient, softmax_normaliser, split_score,
 };
 
 /// Device functions for the formulas that kernels use. They need the kernels' prelude for their types.
@@ -15,6 +16,19 @@ pub fn cuda_source() -> String {
             let [key, salt] = ["key", "salt"].map(Symbol::<u32>::define);
             draw(key, salt).to_string()
         }),
+        function("Pair<f32> sample_by_gradient(Pair<f32> derivatives, u32 number, f32 reach, f32 least)", || {
+            let [reach, floor] = ["reach", "least"].map(Symbol::<f32>::define);
+            braces(sample_by_gradient(pair("derivatives"), Symbol::define("number"), reach, floor))
+        }),
+        function(
+            "f64 bounded_gain(Pair<f64> left, Pair<f64> total, f64 l1, f64 l2, f64 min_child_hessian, f64 low, \
+             f64 high, f64 direction)",
+            || {
+                let [l1, l2, min_child_hessian, low, high, direction] =
+                    ["l1", "l2", "min_child_hessian", "low", "high", "direction"].map(Symbol::<f64>::define);
+                bounded_gain(pair("left"), pair("total"), Penalties { l1, l2, min_child_hessian }, [low, high], direction).to_string()
+            },
+        ),
         function("f32 softmax_normaliser(f32 so_far, f32 score)", || {
             let [so_far, score] = ["so_far", "score"].map(Symbol::<f32>::define);
             softmax_normaliser(so_far, score).to_string()

@@ -1,7 +1,7 @@
 //! The trees so far, and what they were grown from.
 
 use emberwood_data::{Error, Result};
-use emberwood_model::{Envelope, Header, Model, Tree};
+use emberwood_model::{Envelope, Header, Model};
 use serde::{Deserialize, Serialize};
 use serde_bytes::ByteBuf;
 
@@ -31,8 +31,8 @@ pub(crate) fn encode(model: &Model, fingerprint: u64, params: &Params) -> Vec<u8
 }
 
 impl Resume {
-    /// The trees that a fit with this header, data and parameters starts with.
-    pub(crate) fn trees(&self, header: &Header, fingerprint: u64, params: &Params) -> Result<Vec<Tree>> {
+    /// The rounds that a fit with this header, data and parameters can take over.
+    pub(crate) fn model(&self, header: &Header, fingerprint: u64, params: &Params) -> Result<Option<Model>> {
         let (Resume::Recovery(bytes) | Resume::Saved(bytes)) = self;
         let document: Document =
             CHECKPOINT.open(bytes).map_err(|error| Error::Model(CHECKPOINT.explain(&error)))?;
@@ -49,15 +49,14 @@ impl Resume {
         if document.fingerprint != fingerprint || model.header() != header {
             if let Resume::Saved(_) = self {
                 return Err(Error::Data(format!(
-                    "the checkpoint was made from other rows or columns; {advice}"
+                    "the checkpoint was made from other rows, columns or another starting model; {advice}"
                 )));
             }
             log::warn!(
                 "the input gave other rows when it was computed again, so training starts again from round 0"
             );
-            return Ok(Vec::new());
+            return Ok(None);
         }
-        let rounds = (model.trees().len() / model.outputs()).min(params.num_rounds as usize);
-        Ok(model.trees()[..rounds * model.outputs()].to_vec())
+        Ok(Some(model))
     }
 }

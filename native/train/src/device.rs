@@ -8,14 +8,15 @@ use std::ops::{Add, AddAssign, Sub};
 
 use bytemuck::{Pod, Zeroable};
 use emberwood_data::sketch::{KeyCounter, SketchInput};
-use emberwood_data::{Binning, RawTable, Result, Scratch};
-use emberwood_formula::{Loss, Penalties};
+use emberwood_data::{Binning, Buffer, RawTable, Result, Scratch};
+use emberwood_formula::{Loss, Penalties, bounded_gain, split_score};
 use serde::{Deserialize, Serialize};
 
+use crate::constraints::NodeLimits;
 use crate::histogram::Bin;
 use crate::plan::{Choices, Room, Shape, Sizing};
 use crate::route::Routes;
-use crate::sampling::{Draw, FeatureFilter};
+use crate::sampling::Sample;
 use crate::scales::{ExponentCounts, Scales};
 
 pub trait Device {
@@ -43,26 +44,51 @@ pub struct RowsInput<'a> {
 /// What the rows start with, besides their features.
 #[derive(Clone, Copy)]
 pub struct RowState<'a> {
-    pub labels: &'a [f32],
+    pub labels: &'a [Buffer<f32>],
     pub weights: Option<&'a [f32]>,
     /// None unless rows are sampled.
     pub keys: Option<&'a [u32]>,
-    pub loss: Loss,
     /// Every row's first score, for each output.
     pub initial_scores: &'a [f32],
+    /// Each row's own first score, in place of those. It may be empty.
+    pub start_scores: &'a [Buffer<f32>],
 }
 
+/// What one tree's derivatives come from.
 #[derive(Clone, Copy, Debug)]
-pub enum RowValue {
-    Label,
-    Weight,
-    /// For one output.
-    Score(usize),
+pub struct Derive {
+    /// None for those that the host has written.
+    pub loss: Option<Loss>,
+    pub output: usize,
+    /// The label column.
+    pub label: usize,
+    pub parameter: f32,
+    pub extra: Extra,
+    pub sample: Sample,
+}
+
+/// A loss's second input for each row.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Extra {
+    Constant(f32),
+    /// Becomes a constant in each round. Until then it reads as zero.
+    ResidualScale,
+    Normaliser,
+    Label(usize),
+}
+
+impl Extra {
+    /// What a row gets that has no value of its own.
+    pub fn constant(self) -> f32 {
+        if let Extra::Constant(value) = self { value } else { 0.0 }
+    }
 }
 
 /// The most that growing one tree can ask of a device.
 #[derive(Clone, Copy, Debug)]
 pub struct TreeBounds {
+    pub leaves: usize,
+    /// With those that are explored and then left out.
     pub nodes: usize,
     /// Jobs in one level.
     pub jobs: usize,
@@ -75,8 +101,13 @@ pub trait Rows: Send {
     /// Fixes each row's softmax normaliser, so that a round's trees all see the same scores.
     fn normalise(&mut self) -> Result<()>;
 
-    /// Computes each row's gradient and hessian for `output`. Both are zero if `sample` leaves its key out.
-    fn gradients(&mut self, output: usize, sample: Draw) -> Result<ExponentCounts>;
+    /// Computes each row's gradient and hessian and samples them.
+    fn gradients(&mut self, derive: Derive) -> Result<ExponentCounts>;
+
+    /// Keeps one output's scores for all gradients from now on, while trees are added to the scores themselves.
+    fn freeze_scores(&mut self, output: usize) -> Result<()>;
+
+    fn write_derivatives(&mut self, derivatives: [&[f32]; 2]) -> Result<()>;
 
     /// Rounds the derivatives to whole steps, puts every row in the root and returns their sum.
     fn quantise(&mut self, scales: &Scales) -> Result<Sums>;
@@ -87,8 +118,7 @@ pub trait Rows: Send {
     fn route(&mut self, routes: &Routes) -> Result<()>;
 
     /// Routes the rows, then finds the best split of each job's node and sibling.
-    fn find_splits(&mut self, routes: &Routes, jobs: &[Job], penalties: Penalties<f64>)
-    -> Result<Vec<Found>>;
+    fn find_splits(&mut self, routes: &Routes, jobs: &[Job], scoring: Scoring) -> Result<Vec<Found>>;
 
     /// Routes the rows, then writes the histogram of each job's built node in turn. It keeps none, and the
     /// sparse columns lack their rows without an entry.
@@ -103,7 +133,7 @@ pub trait Rows: Send {
     /// Lets the host move the rows, when the workers share features.
     fn edit_nodes(&mut self, edit: &mut dyn FnMut(&mut [u32]) -> Result<()>) -> Result<()>;
 
-    fn read(&mut self, value: RowValue, first_row: usize, values: &mut [f32]) -> Result<()>;
+    fn read_scores(&mut self, output: usize, first_row: usize, scores: &mut [f32]) -> Result<()>;
 }
 
 /// Sums of gradients and hessians, in whole steps.
@@ -171,8 +201,7 @@ impl Job {
 pub struct Target {
     pub node: u32,
     pub sums: Sums,
-    /// The features that it may split on.
-    pub features: FeatureFilter,
+    pub limits: NodeLimits,
 }
 
 #[derive(Clone, Copy, Debug)]
@@ -184,18 +213,41 @@ pub struct Sibling {
     pub keep: bool,
 }
 
+/// The most categories that a split can send right.
+pub const MAX_LISTED: usize = 64;
+
+/// How the splits of one tree are scored.
+#[derive(Clone, Copy, Debug)]
+pub struct Scoring {
+    pub penalties: Penalties<f64>,
+    /// Whether leaf weights have bounds. A split's score is then its gain, rather than its children's scores.
+    pub is_bounded: bool,
+    pub max_listed: usize,
+}
+
+impl Scoring {
+    pub fn score(&self, left: [f64; 2], target: &Target, direction: f64) -> f64 {
+        if self.is_bounded {
+            return bounded_gain(left, target.sums.to_f64(), self.penalties, target.limits.bounds, direction);
+        }
+        split_score(left, target.sums.to_f64(), self.penalties)
+    }
+}
+
 /// The candidate with the highest positive score. Ties go to the lowest feature, then to the lowest
 /// bin, then to the one that sends missing values left.
-#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Split {
     pub score: f64,
     pub feature: u32,
-    /// Codes from 1 up to this one go left.
+    /// Codes from 1 up to this one go left. Among the splits of a categorical feature it only breaks ties.
     pub bin: u32,
     pub missing_goes_left: bool,
     /// Whether the feature's missing bin holds anything in this node.
     pub saw_missing: bool,
     pub left: Sums,
+    /// The codes that a categorical split sends right, ascending.
+    pub categories: Vec<u16>,
 }
 
 /// The best splits of a job's built node and of its sibling.
@@ -208,10 +260,18 @@ impl Split {
         (self.score.to_bits(), Reverse(self.feature), Reverse(self.bin), self.missing_goes_left)
     }
 
-    /// Merges what was found for the same jobs among other features.
-    pub fn keep_better(best: &mut [Found], other: &[Found]) {
-        for (best, &other) in best.as_flattened_mut().iter_mut().zip(other.as_flattened()) {
-            *best = [*best, other].into_iter().flatten().max_by_key(Split::rank);
+    #[inline(always)]
+    pub fn keep_best(best: &mut Option<Split>, other: Option<Split>) {
+        if other.as_ref().map(Split::rank) > best.as_ref().map(Split::rank) {
+            *best = other;
         }
+    }
+
+    /// Merges what was found for the same jobs among other features.
+    pub fn keep_better(best: &mut [Found], other: impl IntoIterator<Item = Found>) {
+        best.as_flattened_mut()
+            .iter_mut()
+            .zip(other.into_iter().flatten())
+            .for_each(|(best, other)| Split::keep_best(best, other));
     }
 }

@@ -3,13 +3,11 @@
 use bytemuck::Zeroable;
 use emberwood_data::sketch::{Cell, CountRequest, KeyCounter, SketchInput};
 use emberwood_data::{RawTable, Result};
-use emberwood_formula::Penalties;
 
-use crate::device::{Device, Found, Job, RowValue, Rows, RowsInput, Sums};
+use crate::device::{Derive, Device, Found, Job, Rows, RowsInput, Scoring, Sums};
 use crate::histogram::Bin;
 use crate::plan::{Choices, Footprint, Room, Shape, Sizing};
 use crate::route::Routes;
-use crate::sampling::Draw;
 use crate::scales::{ExponentCounts, Scales};
 
 pub(crate) struct Idle;
@@ -58,8 +56,16 @@ impl Rows for Idle {
         Ok(())
     }
 
-    fn gradients(&mut self, _: usize, _: Draw) -> Result<ExponentCounts> {
+    fn gradients(&mut self, _: Derive) -> Result<ExponentCounts> {
         Ok(ExponentCounts::zeroed())
+    }
+
+    fn freeze_scores(&mut self, _: usize) -> Result<()> {
+        Ok(())
+    }
+
+    fn write_derivatives(&mut self, _: [&[f32]; 2]) -> Result<()> {
+        Ok(())
     }
 
     fn quantise(&mut self, _: &Scales) -> Result<Sums> {
@@ -74,8 +80,8 @@ impl Rows for Idle {
         Ok(())
     }
 
-    fn find_splits(&mut self, _: &Routes, jobs: &[Job], _: Penalties<f64>) -> Result<Vec<Found>> {
-        Ok(vec![[None; 2]; jobs.len()])
+    fn find_splits(&mut self, _: &Routes, jobs: &[Job], _: Scoring) -> Result<Vec<Found>> {
+        Ok(vec![Found::default(); jobs.len()])
     }
 
     fn histograms(&mut self, _: &Routes, _: &[Job], histograms: &mut [Bin]) -> Result<()> {
@@ -95,7 +101,7 @@ impl Rows for Idle {
         edit(&mut [])
     }
 
-    fn read(&mut self, _: RowValue, _: usize, _: &mut [f32]) -> Result<()> {
+    fn read_scores(&mut self, _: usize, _: usize, _: &mut [f32]) -> Result<()> {
         Ok(())
     }
 }

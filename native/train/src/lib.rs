@@ -2,11 +2,15 @@
 
 mod booster;
 mod checkpoint;
+mod constraints;
+mod custom;
 mod device;
+mod dropout;
+mod evaluation;
 mod grow;
 mod histogram;
 mod idle;
-mod loss;
+mod learner;
 mod objective;
 pub mod params;
 mod plan;
@@ -14,19 +18,25 @@ mod prepare;
 mod route;
 mod sampling;
 mod scales;
+mod scored;
 mod sharing;
+mod start;
 
-pub use booster::Booster;
+pub use booster::{Booster, Origin};
 pub use checkpoint::Resume;
+pub use constraints::{ColumnRule, NodeLimits};
+pub use custom::{Custom, NoCustom};
 pub use device::{
-    Device, Found, Job, RowState, RowValue, Rows, RowsInput, Sibling, Split, Sums, Target, TreeBounds,
+    Derive, Device, Extra, Found, Job, MAX_LISTED, RowState, Rows, RowsInput, Scoring, Sibling, Split, Sums,
+    Target, TreeBounds,
 };
+pub use emberwood_metric::Scored;
+pub use evaluation::LossTotal;
 pub use histogram::{Bin, Scanner, SharedHistograms};
-pub use loss::LossTotal;
-pub use objective::Setup;
+pub use objective::{Output, Setup};
 pub use params::{DeviceChoice, Params};
 pub use plan::{Choices, Footprint, Loading, Needs, Plan, Residence, Room, Shape, Sharing, Sizing};
 pub use prepare::{Context, Devices};
-pub use route::{PackedRoute, Route, Routes, SparseRoute};
-pub use sampling::{Draw, FeatureFilter, FeatureSampler, LevelSampler, NodePath};
+pub use route::{CategoryRoute, PackedRoute, Route, Routes, SparseRoute};
+pub use sampling::{Draw, FeatureFilter, FeatureSampler, NodePath, Sample};
 pub use scales::{ExponentCounts, Scales};

@@ -2,7 +2,7 @@
 
 use emberwood_data::sketch::{self, SketchInput};
 use emberwood_data::{
-    Binning, Budget, Coding, CutSource, Error, RawTable, Result, Scratch, Team, TrainingData,
+    Binning, Budget, Coding, CutSource, Error, Phase, RawTable, Result, Scratch, Team, TrainingData,
 };
 
 use crate::device::{Device, RowState, Rows, RowsInput};
@@ -12,6 +12,7 @@ use crate::plan::{Loading, Plan, Room, Shape};
 
 /// What a fit gets beyond its minimum, when that minimum is already over its target.
 const SLACK_BYTES: u64 = 64 << 20;
+const MAX_PLANS: usize = 3;
 
 /// What one worker of a fit works with.
 #[derive(Clone, Copy)]
@@ -67,7 +68,7 @@ impl<'a> Devices<'a> {
         let binning = match cut_source {
             CutSource::Saved(manifest) => manifest.binning(raw),
             CutSource::Quantised(quantised) => quantised.binning(raw, features, team, budget)?,
-            CutSource::Sketch => {
+            CutSource::Sketch(categories) => {
                 let weights =
                     targets.weights.as_deref().map(|weights| sketch::integer_weights(weights, team, budget));
                 let weights = weights.transpose()?;
@@ -75,7 +76,7 @@ impl<'a> Devices<'a> {
                     SketchInput { raw, weights: weights.as_deref(), max_bin: params.max_bin, team, budget };
                 let mut counter =
                     self.attempt(raw.rows() * raw.dense_columns() > 0, |device| device.key_counter(input))?;
-                let dense = sketch::sketch(input, counter.as_mut())?;
+                let dense = sketch::sketch(input, categories, counter.as_mut())?;
                 drop(counter);
                 Binning::new(raw, Coding::Values, [dense, sketch::sketch_sparse(input, &entries)?].concat())
             }
@@ -93,10 +94,16 @@ impl<'a> Devices<'a> {
         Context { budget, scratch, .. }: Context,
     ) -> Result<(Plan, Box<dyn Rows>)> {
         self.attempt(shape.rows > 0, |device| {
-            let plan = make_plan(device, shape, raw, budget)?;
-            let rows =
-                device.load(raw, RowsInput { binning, shape, choices: &plan.choices, state, scratch })?;
-            Ok((plan, rows))
+            let mut tries = 1..MAX_PLANS;
+            loop {
+                let plan = make_plan(device, shape, raw, budget)?;
+                match device.load(raw, RowsInput { binning, shape, choices: &plan.choices, state, scratch }) {
+                    // Something else took memory between the plan and the device's claim on it.
+                    Err(Error::OutOfMemory(refusal))
+                        if refusal.phase == Phase::Planning && tries.next().is_some() => {}
+                    loaded => return Ok((plan, loaded?)),
+                }
+            }
         })
     }
 }

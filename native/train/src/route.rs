@@ -5,13 +5,17 @@ use std::collections::BTreeSet;
 use bytemuck::{Pod, Zeroable};
 use emberwood_data::{BinLayout, LANES};
 
+use crate::device::MAX_LISTED;
+
 /// A split, in terms of bin codes.
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Debug)]
 pub struct Route {
     pub node: u32,
     pub column: usize,
     /// Codes from 1 up to this one go left.
     pub bin: u32,
+    /// For a categorical split, in place of that: the codes that go right.
+    pub codes: Vec<u32>,
     pub missing_goes_left: bool,
     pub left: u32,
 }
@@ -53,6 +57,29 @@ pub struct SparseRoute {
     pub left: u32,
 }
 
+/// A route on a categorical column. Rows stay where they are if `left` is zero.
+#[derive(Clone, Copy, Debug, Pod, Zeroable)]
+#[repr(C)]
+pub struct CategoryRoute {
+    /// A row's code is `(words[first_word + row * stride] >> shift) & mask`.
+    pub first_word: u64,
+    pub stride: u32,
+    pub shift: u32,
+    pub mask: u32,
+    pub missing_goes_right: u32,
+    pub left: u32,
+    pub count: u32,
+    /// The codes that go right. The last is repeated to fill it.
+    pub codes: [u16; MAX_LISTED],
+}
+
+#[derive(Clone, Copy, PartialEq)]
+enum Form {
+    Dense,
+    Sparse,
+    Categorical,
+}
+
 impl Route {
     /// Starting the left range at code 1 makes the missing code wrap around to the right.
     fn low_and_span(&self) -> (u32, u32) {
@@ -75,7 +102,7 @@ impl Routes {
     /// Each node's route through the dense columns of a page. None if no row would move.
     pub fn dense(&self, layout: &BinLayout, page: usize) -> Option<Vec<PackedRoute>> {
         let stay = |node| PackedRoute { left: node, ..PackedRoute::default() };
-        self.table(layout, page, false, stay, |route| {
+        self.table(layout, page, Form::Dense, stay, |route| {
             let ((group, lane), (low, span)) = (layout.place(route.column), route.low_and_span());
             let (tile, bit) = (&layout.tiles()[group.tile], lane * group.bits);
             PackedRoute {
@@ -95,7 +122,7 @@ impl Routes {
         self.table(
             layout,
             page,
-            true,
+            Form::Sparse,
             |_| SparseRoute::default(),
             |route| {
                 let ((group, lane), (low, span)) = (layout.place(route.column), route.low_and_span());
@@ -113,18 +140,49 @@ impl Routes {
         )
     }
 
+    /// The same for its categorical columns.
+    pub fn categorical(&self, layout: &BinLayout, page: usize) -> Option<Vec<CategoryRoute>> {
+        self.table(
+            layout,
+            page,
+            Form::Categorical,
+            |_| CategoryRoute::zeroed(),
+            |route| {
+                let (group, lane) = layout.place(route.column);
+                let (tile, bit) = (&layout.tiles()[group.tile], lane * group.bits);
+                CategoryRoute {
+                    first_word: (tile.words.start + group.word + bit / 32) as u64,
+                    stride: tile.stride as u32,
+                    shift: bit as u32 % 32,
+                    mask: (1 << group.bits) - 1,
+                    missing_goes_right: (!route.missing_goes_left).into(),
+                    left: route.left,
+                    count: route.codes.len() as u32,
+                    codes: std::array::from_fn(|place| route.codes[place.min(route.codes.len() - 1)] as u16),
+                }
+            },
+        )
+    }
+
     fn table<T>(
         &self,
         layout: &BinLayout,
         page: usize,
-        is_sparse: bool,
+        form: Form,
         stay: impl Fn(u32) -> T,
         pack: impl Fn(&Route) -> T,
     ) -> Option<Vec<T>> {
         let mut table: Option<Vec<T>> = None;
         for route in &self.splits {
             let tile = &layout.tiles()[layout.place(route.column).0.tile];
-            if tile.page == page && tile.is_sparse() == is_sparse {
+            let own = if tile.is_sparse() {
+                Form::Sparse
+            } else if route.codes.is_empty() {
+                Form::Dense
+            } else {
+                Form::Categorical
+            };
+            if tile.page == page && own == form {
                 table.get_or_insert_with(|| (0..self.nodes as u32).map(&stay).collect())
                     [route.node as usize] = pack(route);
             }

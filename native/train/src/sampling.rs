@@ -5,10 +5,11 @@
 use std::num::Wrapping;
 
 use bytemuck::{Pod, Zeroable};
-use emberwood_data::mix;
-use emberwood_formula::draw;
+use emberwood_data::{Result, mix};
+use emberwood_formula::{draw, sample_by_gradient};
 
 use crate::params::Params;
+use crate::scales::ExponentCounts;
 
 /// Among more features than this, a node takes each by chance, as picking an exact count would cost more than
 /// its split.
@@ -28,14 +29,19 @@ enum Purpose {
     Tree,
     Level,
     Node,
+    Skip,
+    Drop,
 }
 
 impl Draw {
     pub const ALL: Draw = Draw { salt: 0, limit: u32::MAX };
 
-    /// The rows of a tree. `tree` counts all trees since the first round.
-    pub fn of_rows(params: &Params, tree: usize) -> Draw {
-        Draw::by_chance(salt(params, tree, Purpose::Rows, 0), params.subsample)
+    /// The earlier rounds that a round leaves out. None if it leaves out none.
+    pub fn of_dropped_rounds(params: &Params, round: usize) -> Option<Draw> {
+        let is_skipped = params.skip_drop > 0.0
+            && Draw::by_chance(salt(params, round, Purpose::Skip, 0), params.skip_drop).passes(0);
+        (params.rate_drop > 0.0 && !is_skipped)
+            .then(|| Draw::by_chance(salt(params, round, Purpose::Drop, 0), params.rate_drop))
     }
 
     #[inline(always)]
@@ -74,12 +80,69 @@ fn salt(params: &Params, tree: usize, purpose: Purpose, place: u64) -> u32 {
         .fold(mix(params.seed as u64), |state, part| mix(state ^ part)) as u32
 }
 
+/// Which rows a tree learns from.
+#[derive(Clone, Copy, Debug, Pod, Zeroable)]
+#[repr(C)]
+pub struct Sample {
+    draw: Draw,
+    /// Unless it is zero, a row's chance is its gradient times this, and at least `floor`.
+    reach: f32,
+    floor: f32,
+}
+
+impl Sample {
+    pub const ALL: Sample = Sample { draw: Draw::ALL, reach: 0.0, floor: 0.0 };
+
+    /// `place` is the tree's among those of its round. Only sampling by gradient asks for all rows' `counts`.
+    pub fn of_tree(
+        params: &Params,
+        round: usize,
+        place: usize,
+        counts: impl FnOnce() -> Result<ExponentCounts>,
+    ) -> Result<Sample> {
+        let salt = salt(params, round / params.subsample_freq, Purpose::Rows, place as u64);
+        let uniform = Sample { draw: Draw::by_chance(salt, params.subsample), ..Sample::ALL };
+        if !params.samples_by_gradient || params.subsample == 1.0 {
+            return Ok(uniform);
+        }
+        // Without a floor, a row with a tiny gradient could stand for any hessian.
+        let (counts, floor) = (counts()?, params.subsample / 8.0);
+        let kept = |reach: f32| {
+            counts
+                .gradient_sizes()
+                .map(|(size, rows)| rows as f64 * (size * f64::from(reach)).clamp(floor, 1.0))
+                .sum::<f64>()
+        };
+        let (wanted, mut low, mut high) =
+            (params.subsample * kept(f32::MAX), f32::MIN_POSITIVE.to_bits(), f32::MAX.to_bits());
+        while low < high {
+            let middle = low.midpoint(high);
+            if kept(f32::from_bits(middle)) < wanted { low = middle + 1 } else { high = middle }
+        }
+        Ok(Sample { reach: f32::from_bits(low), floor: floor as f32, ..uniform })
+    }
+
+    /// A row's derivatives as the tree sees them.
+    #[inline(always)]
+    pub fn apply(&self, derivatives: [f32; 2], key: u32) -> [f32; 2] {
+        if self.reach != 0.0 {
+            return sample_by_gradient(derivatives, Wrapping(self.draw.number(key)), self.reach, self.floor);
+        }
+        if self.draw.passes(key) { derivatives } else { [0.0; 2] }
+    }
+}
+
 /// The draws of a node's tree, of its level and of the node itself.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Pod, Zeroable)]
 #[repr(C)]
 pub struct FeatureFilter([Draw; 3]);
 
 impl FeatureFilter {
+    /// The features that any node of the tree may use. Histograms need no others.
+    pub fn of_tree(&self) -> Draw {
+        self.0[0]
+    }
+
     #[inline(always)]
     pub fn allows(&self, feature: u32) -> bool {
         self.0.iter().all(|draw| draw.limit == u32::MAX || draw.passes(feature))
@@ -102,12 +165,8 @@ pub struct FeatureSampler<'a> {
     tree: usize,
     tree_draw: Draw,
     tree_features: Vec<u32>,
-}
-
-pub struct LevelSampler<'a> {
-    sampler: &'a FeatureSampler<'a>,
-    draw: Draw,
-    features: Vec<u32>,
+    /// The draw of each level so far, and its features if nodes draw from them.
+    levels: Vec<(Draw, Vec<u32>)>,
 }
 
 impl<'a> FeatureSampler<'a> {
@@ -115,26 +174,24 @@ impl<'a> FeatureSampler<'a> {
         let is_used = params.colsample.iter().any(|&rate| rate < 1.0);
         let all: Vec<u32> = (0..if is_used { features as u32 } else { 0 }).collect();
         let tree_draw = Draw::exactly(salt(params, tree, Purpose::Tree, 0), params.colsample[0], &all);
-        FeatureSampler { params, tree, tree_draw, tree_features: tree_draw.among(&all) }
+        FeatureSampler { params, tree, tree_draw, tree_features: tree_draw.among(&all), levels: Vec::new() }
     }
 
-    pub fn level(&self, depth: u32) -> LevelSampler<'_> {
-        let salt = salt(self.params, self.tree, Purpose::Level, depth.into());
-        let draw = Draw::exactly(salt, self.params.colsample[1], &self.tree_features);
-        let features =
-            if self.params.colsample[2] < 1.0 { draw.among(&self.tree_features) } else { Vec::new() };
-        LevelSampler { sampler: self, draw, features }
-    }
-}
-
-impl LevelSampler<'_> {
-    pub fn node(&self, path: NodePath) -> FeatureFilter {
-        let FeatureSampler { params, tree, tree_draw, .. } = *self.sampler;
-        let (salt, rate) = (salt(params, tree, Purpose::Node, path.0), params.colsample[2]);
-        let is_many = self.features.len() > MAX_EXACT_FEATURES && self.features.len() as f64 * rate >= 64.0;
-        let draw =
-            if is_many { Draw::by_chance(salt, rate) } else { Draw::exactly(salt, rate, &self.features) };
-        FeatureFilter([tree_draw, self.draw, draw])
+    pub fn node(&mut self, depth: u32, path: NodePath) -> FeatureFilter {
+        let (params, [_, level_rate, rate]) = (self.params, self.params.colsample);
+        for level in self.levels.len() as u64..=depth.into() {
+            let draw = Draw::exactly(
+                salt(params, self.tree, Purpose::Level, level),
+                level_rate,
+                &self.tree_features,
+            );
+            self.levels.push((draw, if rate < 1.0 { draw.among(&self.tree_features) } else { Vec::new() }));
+        }
+        let ((level_draw, features), salt) =
+            (&self.levels[depth as usize], salt(params, self.tree, Purpose::Node, path.0));
+        let is_many = features.len() > MAX_EXACT_FEATURES && features.len() as f64 * rate >= 64.0;
+        let draw = if is_many { Draw::by_chance(salt, rate) } else { Draw::exactly(salt, rate, features) };
+        FeatureFilter([self.tree_draw, *level_draw, draw])
     }
 }
 
@@ -147,11 +204,10 @@ mod tests {
         let rates = [("colsampleBytree", "0.29"), ("colsampleBylevel", "0.5"), ("colsampleBynode", "0.3")];
         let (params, mut turns) = (Params::parse(rates).unwrap(), [0; 100]);
         for tree in 0..2500 {
-            let sampler = FeatureSampler::new(&params, tree, 100);
-            let level = sampler.level(3);
-            let [left, right] = NodePath::default().children().map(|path| level.node(path));
+            let mut sampler = FeatureSampler::new(&params, tree, 100);
+            let [left, right] = NodePath::default().children().map(|path| sampler.node(3, path));
             let allowed: Vec<u32> = (0..100).filter(|&feature| left.allows(feature)).collect();
-            assert_eq!([sampler.tree_features.len(), level.features.len(), allowed.len()], [29, 14, 4]);
+            assert_eq!([sampler.tree_features.len(), sampler.levels[3].1.len(), allowed.len()], [29, 14, 4]);
             assert_ne!(left, right);
             allowed.into_iter().for_each(|feature| turns[feature as usize] += 1);
         }
@@ -159,9 +215,11 @@ mod tests {
     }
 
     #[test]
-    fn rows_are_drawn_at_their_rate_and_anew_for_each_tree() {
-        let params = Params::parse([("subsample", "0.3")]).unwrap();
-        let [first, second] = [0, 1].map(|tree| Draw::of_rows(&params, tree));
+    fn rows_are_drawn_at_their_rate_and_anew_at_their_frequency() {
+        let params = Params::parse([("subsample", "0.3"), ("subsample_freq", "3")]).unwrap();
+        let [first, second] =
+            [0, 3].map(|round| Sample::of_tree(&params, round, 0, || unreachable!()).unwrap().draw);
+        assert_eq!(Sample::of_tree(&params, 2, 0, || unreachable!()).unwrap().draw, first);
         let count = |passes: &dyn Fn(u32) -> bool| (0..100_000).filter(|&key| passes(key)).count();
         assert!(count(&|key| first.passes(key)).abs_diff(30_000) < 500);
         assert!(count(&|key| first.passes(key) && second.passes(key)).abs_diff(9000) < 400);

@@ -32,6 +32,15 @@ impl ExponentCounts {
         (value.to_bits() >> 23) as u8
     }
 
+    pub fn rows_with_hessian(&self) -> u64 {
+        self.0[1][1..].iter().sum()
+    }
+
+    /// The gradients that are not zero, as about their size and how many have it.
+    pub(crate) fn gradient_sizes(&self) -> impl Iterator<Item = (f64, u64)> {
+        (1..255).map(|exponent| (1.5 * power_of_two(exponent as i32 - EXPONENT_BIAS), self.0[0][exponent]))
+    }
+
     pub fn merged(mut self, other: ExponentCounts) -> ExponentCounts {
         let counts = self.0.as_flattened_mut().iter_mut();
         counts.zip(other.0.as_flattened()).for_each(|(count, other)| *count += other);
@@ -66,14 +75,21 @@ impl Scales {
         })
     }
 
-    /// The penalties in coarse steps.
-    pub fn penalties(&self, params: &Params) -> Penalties<f64> {
+    /// The penalties in coarse steps. A count of rows is taken as that many of the average `row_hessian`.
+    pub fn penalties(&self, params: &Params, row_hessian: f64) -> Penalties<f64> {
         let [gradient, hessian] = self.coarse.map(f64::from);
         Penalties {
             l1: params.reg_alpha * gradient,
             l2: params.reg_lambda * hessian,
-            min_child_hessian: (params.min_child_weight * hessian).max(MIN_CHILD_STEPS),
+            min_child_hessian: (params.min_child_weight * hessian)
+                .max(MIN_CHILD_STEPS)
+                .max((f64::from(params.min_child_samples) - 0.5) * row_hessian),
         }
+    }
+
+    /// What a leaf weight of one, from sums in coarse steps, is in the margin's units.
+    pub fn weight_step(&self) -> f64 {
+        f64::from(self.coarse[1]) / f64::from(self.coarse[0])
     }
 
     /// Converts a difference of scores in coarse steps to the loss's own units.
@@ -133,7 +149,7 @@ fn scale_exponents(counts: &[u64; 256], packed_bits: i32) -> (i32, i32) {
     let packed = bits_for_all_but(nonzero / 1024).min(keeping_median).max(bits_for_all_but(nonzero / 8));
 
     let total =
-        bits_of((0..256).map(|exponent| counts[exponent] as f64 * power_of_two(bound(exponent))).sum());
+        bits_of((1..256).map(|exponent| counts[exponent] as f64 * power_of_two(bound(exponent))).sum());
     let coarse =
         (packed_bits - packed).min(COARSE_TOTAL_BITS - total).clamp(f32::MIN_EXP - 1, f32::MAX_EXP - 1);
     (coarse, (FINE_TOTAL_BITS - total).min(FINE_VALUE_BITS - bits_for_all_but(0)))

@@ -2,11 +2,13 @@
 
 use std::sync::Arc;
 
-use arrow_array::{ArrayRef, Float64Array, RecordBatch};
-use emberwood_data::{Budget, Columns, Ingest, Scratch, Task};
-use emberwood_train::Params;
+use arrow_array::{ArrayRef, Float64Array, RecordBatch, StringArray};
+use emberwood_data::{Budget, Columns, Ingest, LabelRule, Reading, Scratch, Task};
+use emberwood_model::FeatureKind;
+use emberwood_train::{Params, Setup};
 use fastrand::Rng;
 
+use crate::labels::{COMMON_GOALS, GOALS};
 use crate::vectors::vectors;
 
 /// Upper limits for a case.
@@ -23,7 +25,14 @@ pub struct Case {
     pub params: Params,
     /// Column by column, with NaN for missing.
     pub features: Vec<Vec<f64>>,
-    pub labels: Vec<f64>,
+    pub kinds: Vec<FeatureKind>,
+    /// The monotone and the interaction constraints.
+    pub directions: Vec<i32>,
+    pub interactions: Vec<Vec<u32>>,
+    pub labels: Vec<Vec<f64>>,
+    pub groups: Option<Vec<f64>>,
+    pub base_margins: Vec<Vec<f64>>,
+    pub validation: Option<Vec<f64>>,
     pub weights: Option<Vec<f64>>,
     /// Whether the features come as vectors, most of them sparse, rather than as plain columns.
     pub is_sparse: bool,
@@ -68,7 +77,11 @@ const WEIGHT_KINDS: [fn(&mut Rng) -> f64; 4] = [
 impl Case {
     pub fn random(seed: u64, size: Size) -> Case {
         let rng = &mut Rng::with_seed(seed);
-        let rows = if rng.u32(..8) == 0 { rng.usize(1..20) } else { rng.usize(size.rows / 4..=size.rows) };
+        let rows = if size.rows < 10_000 && rng.u32(..8) == 0 {
+            rng.usize(1..20)
+        } else {
+            rng.usize(size.rows / 4..=size.rows)
+        };
         let is_sparse = rng.u32(..3) == 0;
         let zero_is_missing = is_sparse && rng.u32(..4) == 0;
         let column = |rng: &mut Rng| {
@@ -84,7 +97,19 @@ impl Case {
                 .map(|value| if zero_is_missing && value == 0.0 { f64::NAN } else { value })
                 .collect::<Vec<f64>>()
         };
-        let features: Vec<_> = (0..rng.usize(1..=size.features)).map(|_| column(rng)).collect();
+        let mut features: Vec<_> =
+            (0..rng.usize(size.features / 8 + 1..=size.features)).map(|_| column(rng)).collect();
+        let (mut kinds, has_categories) = (vec![FeatureKind::Number; features.len()], rng.u32(..3) == 0);
+        for (values, kind) in features.iter_mut().zip(&mut kinds).take(20).filter(|_| has_categories) {
+            if rng.u32(..3) == 0 {
+                let count = pick(rng, &[2.0, 5.0, 40.0, 700.0]);
+                *kind = if is_sparse || rng.bool() { FeatureKind::Nominal } else { FeatureKind::Text };
+                let category = |rng: &mut Rng| {
+                    (rng.f64() * rng.f64() * count).floor() + if zero_is_missing { 1.0 } else { 0.0 }
+                };
+                values.iter_mut().filter(|value| !value.is_nan()).for_each(|value| *value = category(rng));
+            }
+        }
 
         let mut signal: Vec<f64> = (0..rows).map(|_| bell(rng)).collect();
         for _ in 0..6 {
@@ -96,25 +121,58 @@ impl Case {
                 .filter(|(_, value)| **value > pivot || value.is_nan())
                 .for_each(|(signal, _)| *signal += effect);
         }
-        let (task, objective, label): (_, _, fn(f64, &mut Rng) -> f64) = match rng.u32(..7) {
-            0 => (Task::Regression, "auto", |signal, _| signal),
-            1 => (Task::Regression, "auto", |signal, rng| if rng.u32(..1500) == 0 { 1e9 } else { signal }),
-            2 => (Task::Regression, "auto", |signal, rng| 1.7e9 + signal / (rng.f64() + 1e-6)),
-            3 | 4 => (Task::Classification, "auto", |signal, _| (signal > 0.0).into()),
-            5 => (Task::Classification, "auto", |signal, rng| (signal > 0.0 && rng.u32(..100) == 0).into()),
-            _ => (Task::Classification, "multi:softprob", |signal, _| (signal + 1.5).clamp(0.0, 3.0).floor()),
-        };
-        let labels = signal.into_iter().map(|signal| label(signal, rng)).collect();
+        let (task, goal, makers) =
+            if rng.bool() { pick(rng, &GOALS[..COMMON_GOALS]) } else { pick(rng, GOALS) };
+        let labels: Vec<Vec<f64>> =
+            makers.iter().map(|label| signal.iter().map(|&signal| label(signal, rng)).collect()).collect();
+        let groups =
+            (task == Task::Ranking).then(|| (0..rows).map(|_| rng.usize(..=rows / 15) as f64).collect());
+        let has_margins = !goal.contains("softprob")
+            && !goal.contains("quantile")
+            && !goal.contains("aft")
+            && rng.u32(..6) == 0;
+        let base_margins =
+            labels.iter().filter(|_| has_margins).map(|_| (0..rows).map(|_| bell(rng)).collect()).collect();
+        let validation =
+            (rows > 20 && rng.u32(..4) == 0).then(|| (0..rows).map(|row| (row % 5 == 1).into()).collect());
+        let (is_monotone, is_grouped) = (rng.u32(..5) == 0, rng.u32(..6) == 0);
+        let directions: Vec<i32> = kinds
+            .iter()
+            .map(|kind| if is_monotone && !kind.is_categorical() { rng.i32(-1..=1) } else { 0 })
+            .collect();
+        let group = |rng: &mut Rng| (0..features.len() as u32).filter(|_| rng.u32(..3) == 0).collect();
+        let interactions: Vec<Vec<u32>> = (0..if is_grouped { 3 } else { 0 }).map(|_| group(rng)).collect();
         let weights = rng.bool().then(|| {
             let weight = pick(rng, &WEIGHT_KINDS);
-            (0..rows).map(|row| if row == 0 { 1.0 } else { weight(rng) }).collect()
+            (0..rows).map(|row| if row < 2 { 1.0 } else { weight(rng) }).collect()
         });
-        let params = Params::parse([
-            ("objective", objective),
-            ("numRounds", &rng.u32(1..=size.rounds).to_string()),
-            ("seed", &rng.i64(..).to_string()),
+        let texts = [
+            rng.u32(1..=size.rounds).to_string(),
+            rng.i64(..).to_string(),
+            format!("{directions:?}"),
+            format!("{interactions:?}"),
+        ];
+        // Without a limit on their steps, the losses that grow exponentially would soon overflow.
+        let is_tame = goal.contains("objective=") && !goal.contains("softprob");
+        let choices = [
+            ("numRounds", texts[0].as_str()),
+            ("seed", &texts[1]),
+            ("monotoneConstraints", &texts[2]),
+            ("interactionConstraints", &texts[3]),
+            ("growPolicy", pick(rng, &["depthwise", "depthwise", "lossguide"])),
+            ("maxLeaves", pick(rng, &["0", "0", "0", "0", "2", "7", "31", "100"])),
+            ("minChildSamples", pick(rng, &["0", "0", "20"])),
+            ("minSplitLoss", pick(rng, &["0", "0", "0", "0.5"])),
+            ("maxDeltaStep", pick(rng, if is_tame { &["0.7", "2"] } else { &["0", "0", "0", "0.5"] })),
+            ("maxCategories", pick(rng, &["4096", "4096", "10"])),
+            ("maxCatThreshold", pick(rng, &["64", "3", "3"])),
+            ("subsampleFreq", pick(rng, &["1", "1", "2"])),
+            ("samplingMethod", pick(rng, &["uniform", "uniform", "gradient_based"])),
+            ("numParallelTree", pick(rng, &["1", "1", "1", "1", "1", "2"])),
+            ("booster", pick(rng, &["gbtree", "gbtree", "gbtree", "dart"])),
+            ("rateDrop", "0.6"),
             ("learningRate", pick(rng, &["0.1", "0.3", "1"])),
-            ("maxDepth", pick(rng, &["1", "2", "4", "6", "6", "9", "0"])),
+            ("maxDepth", pick(rng, &["1", "2", "4", "6", "6", "9", "9", "0", "0"])),
             ("maxBin", pick(rng, &["3", "16", "17", "64", "256", "256", "256", "1000"])),
             ("minChildWeight", pick(rng, &["0", "1", "1", "10"])),
             ("regLambda", pick(rng, &["0", "1", "1", "30"])),
@@ -124,12 +182,21 @@ impl Case {
             ("colsampleBylevel", pick(rng, &["1", "1", "1", "0.7"])),
             ("colsampleBynode", pick(rng, &["1", "1", "1", "0.5"])),
             ("missing", if zero_is_missing { "0" } else { "NaN" }),
-        ]);
+        ];
+        let params = Params::parse(
+            choices.into_iter().chain(goal.split_whitespace().filter_map(|pair| pair.split_once('='))),
+        );
         Case {
             seed,
             task,
             params: params.expect("the choices are valid"),
             features,
+            kinds,
+            directions,
+            interactions,
+            groups,
+            base_margins,
+            validation,
             labels,
             weights,
             is_sparse,
@@ -137,10 +204,10 @@ impl Case {
     }
 
     pub fn rows(&self) -> usize {
-        self.labels.len()
+        self.labels[0].len()
     }
 
-    /// The features, the label and any weight of the given rows.
+    /// The features and then the targets of the given rows.
     pub fn batch(&self, rows: &[usize]) -> RecordBatch {
         let plain = |column: &Vec<f64>| {
             Arc::new(rows.iter().map(|&row| column[row]).collect::<Float64Array>()) as ArrayRef
@@ -154,21 +221,54 @@ impl Case {
         let features = if self.is_sparse {
             vec![vectors(&rows.iter().map(vector).collect::<Vec<_>>())]
         } else {
-            self.features.iter().map(plain).collect()
+            let text = |column: &Vec<f64>| {
+                Arc::new(rows.iter().map(|&row| Case::text(column[row])).collect::<StringArray>()) as ArrayRef
+            };
+            self.features
+                .iter()
+                .zip(&self.kinds)
+                .map(|(column, &kind)| if kind == FeatureKind::Text { text(column) } else { plain(column) })
+                .collect()
         };
-        let columns = features.into_iter().chain([&self.labels].into_iter().chain(&self.weights).map(plain));
+        let columns = features.into_iter().chain(
+            self.labels
+                .iter()
+                .chain(&self.weights)
+                .chain(&self.groups)
+                .chain(&self.base_margins)
+                .chain(&self.validation)
+                .map(plain),
+        );
         let columns = columns.enumerate().map(|(index, column)| (format!("c{index}"), column));
         RecordBatch::try_from_iter(columns).expect("the columns have one length")
     }
 
     pub fn columns(&self) -> Columns {
         let label = if self.is_sparse { 1 } else { self.features.len() };
+        let mut later = label + 1..;
+        let mut next = || later.next().expect("the range has no end");
         Columns {
             features: (0..label).collect(),
             label,
-            weight: self.weights.as_ref().map(|_| label + 1),
+            more_labels: self.labels[1..].iter().map(|_| next()).collect(),
+            weight: self.weights.as_ref().map(|_| next()),
+            group: self.groups.as_ref().map(|_| next()),
+            base_margins: self.base_margins.iter().map(|_| next()).collect(),
+            validation: self.validation.as_ref().map(|_| next()),
+            nominal: (0..self.kinds.len())
+                .filter(|&feature| self.kinds[feature] == FeatureKind::Nominal)
+                .collect(),
             ..Columns::default()
         }
+    }
+
+    /// What a text feature holds in place of a number.
+    pub fn text(value: f64) -> Option<String> {
+        (!value.is_nan()).then(|| format!("é{value}"))
+    }
+
+    pub fn label_rule(&self) -> LabelRule {
+        Setup::label_rule(&self.params, self.task).expect("the objective suits the task")
     }
 
     /// Every row, shuffled and cut into batches of random sizes.
@@ -188,7 +288,10 @@ impl Case {
 
     pub fn ingest(&self, batches: &[RecordBatch]) -> Ingest {
         let (budget, scratch) = (Budget::host(u64::MAX), &Scratch::default());
-        let mut ingest = Ingest::new(self.task, self.columns(), self.params.missing, budget, scratch);
+        let Params { missing, max_categories, .. } = self.params;
+        let reading =
+            Reading { task: self.task, labels: self.label_rule(), missing, max_categories, start: None };
+        let mut ingest = Ingest::new(self.columns(), reading, budget, scratch);
         batches.iter().try_for_each(|batch| ingest.push(batch)).expect("the case is valid");
         ingest
     }

@@ -1,6 +1,7 @@
 //! A plain reference trainer, and checks that every device gives its model to the byte.
 
 mod case;
+mod labels;
 mod reference;
 mod run;
 mod squeeze;

@@ -5,10 +5,10 @@ use std::sync::Arc;
 use emberwood_cpu::CpuDevice;
 use emberwood_cuda::{CudaDevice, CudaForest, Gpu};
 use emberwood_data::{
-    Budget, FeatureSource, Instructions, Phase, RawChunk, Result, Scratch, Team, TrainingData,
+    Budget, FeatureSource, Instructions, Phase, RawChunk, Result, Scratch, Team, TextCoder, TrainingData,
 };
 use emberwood_model::{Forest, Model};
-use emberwood_train::{Booster, Context, Device, Devices, Params, Residence, Resume};
+use emberwood_train::{Booster, Context, Device, Devices, Origin, Params, Residence, Resume};
 use fastrand::Rng;
 
 use crate::case::Case;
@@ -29,8 +29,9 @@ pub(crate) fn start(
     resume: Option<&Resume>,
 ) -> Result<Booster> {
     let context = Context { params, team, budget: &unlimited(), scratch: &Scratch::default() };
+    let origin = Origin { start: None, resume: resume.cloned() };
     let Some(squeeze) = squeeze else {
-        return Booster::new(&mut Devices::new(device, None), data, context, resume);
+        return Booster::new(&mut Devices::new(device, None), data, context, &origin);
     };
     data.raw.make_room(u64::MAX, &Budget::host(0))?;
     assert!(
@@ -39,7 +40,7 @@ pub(crate) fn start(
                 || data.raw.rows() * data.raw.dense_columns() + data.raw.entries() == 0)
     );
     let booster =
-        Booster::new(&mut Devices::new(&Squeezed { device, squeeze }, None), data, context, resume)?;
+        Booster::new(&mut Devices::new(&Squeezed { device, squeeze }, None), data, context, &origin)?;
     assert!(booster.plan().choices.residence == squeeze.residence || booster.shape().rows == 0);
     Ok(booster)
 }
@@ -54,8 +55,9 @@ fn train(case: &Case, device: &dyn Device, squeeze: Option<Squeeze>, rng: &mut R
     Ok(booster.into_model())
 }
 
+/// It leaves out the history, which the reference does not have.
 pub(crate) fn assert_same_model(found: Result<Model>, expected: &Model, context: &str) {
-    let found = found.unwrap_or_else(|error| panic!("{context}: {error}"));
+    let found = found.unwrap_or_else(|error| panic!("{context}: {error}")).with_history(Default::default());
     for (index, (found, expected)) in found.trees().iter().zip(expected.trees()).enumerate() {
         for (node, (found, expected)) in found.nodes.iter().zip(&expected.nodes).enumerate() {
             assert_eq!(found, expected, "{context}: tree {index}, node {node}");
@@ -72,6 +74,7 @@ fn assert_same_margins(
 ) {
     let (batch, budget, forest) =
         (case.batch(&(0..case.rows()).collect::<Vec<_>>()), unlimited(), Forest::new(model));
+    let batch = TextCoder::new(&model.header().dictionaries).code(&batch);
     let source = FeatureSource::new(&batch, &case.columns().features).expect("the columns are numbers");
     let chunk_rows = FeatureSource::chunking(forest.features().len(), &budget).0.min(case.rows());
     let decoder = source.decoder(

@@ -6,11 +6,12 @@ use std::time::Duration;
 use emberwood_cpu::CpuDevice;
 use emberwood_cuda::{CudaDevice, Gpu};
 use emberwood_data::{
-    DatasetReader, DatasetWriter, Instructions, Manifest, Result, Scratch, Sharding, Team, TrainingData,
+    DatasetReader, DatasetWriter, Frozen, Instructions, Manifest, Result, Scratch, Sharding, Team,
+    TrainingData,
 };
 use emberwood_model::Model;
 use emberwood_net::InProcess;
-use emberwood_train::{Context, Device, Devices, Params, Residence, Resume};
+use emberwood_train::{Booster, Context, Device, Devices, Params, Residence, Resume};
 use fastrand::Rng;
 
 use crate::case::Case;
@@ -92,7 +93,11 @@ fn save(case: &Case, gpu: Option<&Arc<Gpu>>, rng: &mut Rng) -> Saved {
             labels,
             team.clone(),
             budget,
-            (params.max_bin, params.missing),
+            Frozen {
+                max_bin: params.max_bin,
+                max_categories: params.max_categories,
+                missing: params.missing,
+            },
         )?;
         let parts = std::iter::from_fn(|| writer.next_part().transpose()).collect::<Result<Vec<_>>>()?;
         Ok((parts, writer.finish()?))
@@ -106,18 +111,28 @@ fn save(case: &Case, gpu: Option<&Arc<Gpu>>, rng: &mut Rng) -> Saved {
     Saved { manifest, parts: parts.into_iter().flatten().map(|(_, bytes)| bytes).collect() }
 }
 
-fn read(saved: &Saved, team: &Team) -> Result<TrainingData> {
-    let mut reader = DatasetReader::new(saved.manifest.clone(), unlimited(), &Scratch::default());
+fn read(case: &Case, saved: &Saved, team: &Team) -> Result<TrainingData> {
+    let mut reader =
+        DatasetReader::new(saved.manifest.clone(), case.label_rule(), unlimited(), &Scratch::default());
     let mut own = saved.parts.iter().enumerate().skip(team.rank()).step_by(team.size()).rev();
     own.try_for_each(|(index, bytes)| reader.push(index, bytes))?;
     reader.finish(team)
 }
 
-/// Panics unless teams give `expected`. One team trains some of the rounds and another resumes from its
+fn finish(mut booster: Booster) -> Result<(Vec<u8>, Model)> {
+    while !booster.is_done() {
+        booster.boost_round()?;
+    }
+    Ok((booster.checkpoint(), booster.into_model()))
+}
+
+/// Panics unless teams give `expected`, and the metrics that one worker gives.
+/// One team trains some of the rounds and another resumes from its
 /// checkpoint, each sharded either way, and each from batches or from a saved data set.
 pub fn check_teams(case: &Case, expected: &Model, gpu: Option<&Arc<Gpu>>) {
     let rng = &mut Rng::with_seed(case.seed.rotate_left(16));
     let (saved, mut resume) = (save(case, gpu, rng), None);
+    let (cpu, solo) = (CpuDevice { budget: unlimited(), instructions: Instructions::detect() }, Team::solo());
     for rounds in [rng.u32(..=case.params.num_rounds), case.params.num_rounds] {
         let (size, is_saved) = (rng.usize(1..6), rng.u32(..3) == 0);
         let sharding = [Sharding::Rows, Sharding::Features][rng.usize(..2)];
@@ -125,19 +140,17 @@ pub fn check_teams(case: &Case, expected: &Model, gpu: Option<&Arc<Gpu>>) {
         (params.num_rounds, params.sharding) = (rounds, Some(sharding));
         let outcomes = on_team(size, gpu, rng, |mut worker| {
             let data = if is_saved {
-                read(&saved, &worker.team)?
+                read(case, &saved, &worker.team)?
             } else {
                 case.ingest(&batches(&mut worker)).finish(&worker.team)?
             };
-            let mut booster =
-                start(data, &params, worker.device, worker.squeeze, &worker.team, resume.as_ref())?;
-            while !booster.is_done() {
-                booster.boost_round()?;
-            }
-            Ok((booster.checkpoint(), booster.into_model()))
+            finish(start(data, &params, worker.device, worker.squeeze, &worker.team, resume.as_ref())?)
         });
-        let trees = expected.trees()[..rounds as usize * expected.outputs()].to_vec();
-        let expected = Model::new(expected.header().clone(), trees).expect("the first trees are valid");
+        let data = case.ingest(&case.shuffled_batches(rng)).finish(&solo);
+        let alone = data
+            .and_then(|data| finish(start(data, &params, &cpu, None, &solo, None)?))
+            .expect("one worker trains")
+            .1;
         let context = format!(
             "seed {} on {size} workers by {sharding:?}, saved: {is_saved}, to round {rounds}",
             case.seed
@@ -145,7 +158,15 @@ pub fn check_teams(case: &Case, expected: &Model, gpu: Option<&Arc<Gpu>>) {
         let causes = outcomes.iter().filter_map(|outcome| outcome.as_ref().err()).map(ToString::to_string);
         assert_eq!(causes.collect::<Vec<_>>(), [""; 0], "{context}");
         for (checkpoint, model) in outcomes.into_iter().flatten() {
-            assert_same_model(Ok(model), &expected, &context);
+            assert!(
+                model.to_bytes() == alone.to_bytes(),
+                "{context}: {:?} against {:?}",
+                model.history(),
+                alone.history()
+            );
+            if rounds == case.params.num_rounds {
+                assert_same_model(Ok(model), expected, &context);
+            }
             resume = Some(Resume::Saved(checkpoint));
         }
     }

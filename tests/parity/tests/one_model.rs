@@ -6,14 +6,15 @@ use std::sync::Arc;
 use emberwood_cuda::{CudaDevice, Gpu};
 use emberwood_cuda_sim::Mode;
 use emberwood_data::sketch::{Cell, CountRequest, FIRST_SHIFT, KeyRange, SketchInput, cells_per_request};
-use emberwood_data::{Budget, Team};
+use emberwood_data::{Budget, Task, Team};
+use emberwood_model::FeatureKind;
 use emberwood_parity::{Case, Size, check_cpu, check_cuda, check_teams, reference_model};
 use emberwood_train::Device;
 
 const SMALL: Size = Size { rows: 1500, features: 12, rounds: 4 };
 const WIDE: Size = Size { rows: 600, features: 150, rounds: 2 };
 /// Enough rows for several shards, divided jobs and cells that must be widened on the way.
-const TALL: Size = Size { rows: 200_000, features: 5, rounds: 2 };
+const TALL: Size = Size { rows: 200_000, features: 8, rounds: 2 };
 
 fn on_cpu(seeds: Range<u64>, size: Size) {
     let mut splits = 0;
@@ -38,7 +39,7 @@ fn in_simulator(seeds: Range<u64>, size: Size, mode: Mode) {
 
 #[test]
 fn cpu_equals_the_reference_on_small_tables() {
-    on_cpu(0..300, SMALL);
+    on_cpu(0..600, SMALL);
 }
 
 #[test]
@@ -48,7 +49,7 @@ fn cpu_equals_the_reference_on_wide_tables() {
 
 #[test]
 fn cpu_equals_the_reference_on_tall_tables() {
-    on_cpu(2000..2010, TALL);
+    on_cpu(2000..2012, TALL);
 }
 
 #[test]
@@ -66,7 +67,7 @@ fn cuda_equals_the_reference_on_more_and_larger_tables() {
 
 #[test]
 fn teams_of_cpus_equal_the_reference() {
-    for (seeds, size) in [(3000..3200, SMALL), (3200..3220, WIDE), (3220..3224, TALL)] {
+    for (seeds, size) in [(2800..3200, SMALL), (3200..3220, WIDE), (3220..3224, TALL)] {
         seeds
             .map(|seed| Case::random(seed, size))
             .for_each(|case| check_teams(&case, &reference_model(&case), None));
@@ -94,14 +95,19 @@ fn the_sketch_slides_its_window_and_its_memory_does_not_follow_the_rows() {
     let sim = emberwood_cuda_sim::install();
     sim.set_mode(Mode::Checked);
     let gpu = Arc::new(Gpu::open(0).unwrap());
-    let mut case = Case::random(0, SMALL);
-    (case.weights, case.is_sparse) = (None, false);
+    let is_plain = |case: &Case| {
+        case.columns().label + 1 == case.batch(&[]).num_columns()
+            && !case.is_sparse
+            && case.task == Task::Regression
+    };
+    let mut case = (0..).map(|seed| Case::random(seed, SMALL)).find(is_plain).unwrap();
+    case.kinds = vec![FeatureKind::Number];
     let (budget, team) = (Budget::shared_host(None), Team::solo());
 
     // One pass over one column of floats: its launches, its peak device memory and its counts.
     let mut one_pass = |rows: usize, window: usize| {
         case.features = vec![(0..rows).map(|row| ((row * 7919 % 1009) as f32 - 300.1).into()).collect()];
-        case.labels = vec![0.0; rows];
+        case.labels = vec![vec![1.0; rows]];
         let data = case.ingest(&[case.batch(&(0..rows).collect::<Vec<_>>())]).finish(&Team::solo()).unwrap();
         let device = CudaDevice::new(gpu.clone(), None, budget.clone()).unwrap().with_window(window);
         let mut counter = device

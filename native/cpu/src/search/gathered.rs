@@ -26,7 +26,7 @@ pub(super) fn search(
     order.sort_by_key(|&job| Reverse(level.jobs[job].built.sums.hessian));
     let (tasks, next_task) = (order.len() * page.tiles.len(), AtomicUsize::new(0));
     let found = workers.par_iter_mut().take(tasks).with_max_len(1).map(|worker| {
-        let mut best = vec![[None; 2]; order.len()];
+        let mut best = vec![Found::default(); order.len()];
         let mut gatherer = Gatherer {
             accumulator: worker.accumulators.start().next().expect("there is one"),
             blocks: Default::default(),
@@ -63,7 +63,7 @@ pub(super) fn search(
         best
     });
     let merge = |mut best: Vec<Found>, other: Vec<Found>| {
-        Split::keep_better(&mut best, &other);
+        Split::keep_better(&mut best, other);
         best
     };
     found.reduce_with(merge).unwrap_or_default()

@@ -10,8 +10,9 @@ mod sparse;
 mod streamed;
 
 use emberwood_data::{BinLayout, Budget, Buffer, Group, Instructions, Phase, Result};
-use emberwood_formula::Penalties;
-use emberwood_train::{Bin, Choices, Found, Job, Routes, Scales, Scanner, Shape, SharedHistograms, Split};
+use emberwood_train::{
+    Bin, Choices, Found, Job, Routes, Scales, Scanner, Scoring, Shape, SharedHistograms, Split,
+};
 use parking_lot::Mutex;
 
 use self::lists::RowLists;
@@ -74,7 +75,7 @@ impl Searcher {
 
 /// What a level's histograms are built for.
 pub enum Goal<'a> {
-    Splits(Penalties<f64>),
+    Splits(Scoring),
     /// Each job's histogram in turn.
     Histograms(&'a mut [Bin]),
 }
@@ -108,11 +109,11 @@ impl CpuRows {
             derivatives: self.derivatives.each_ref().map(|values| &**values),
             packed: &self.packed,
             scales: &self.scales,
-            chooser: Chooser::new(routes.nodes, jobs, self.keys.is_some()),
+            chooser: Chooser::new(routes.nodes, jobs, self.skips_rows),
             jobs,
             sink: match goal {
-                Goal::Splits(penalties) => {
-                    Sink::Scanner(Scanner::new(pool, layout.histogram_bins(), jobs, penalties))
+                Goal::Splits(scoring) => {
+                    Sink::Scanner(Scanner::new(pool, layout.histogram_bins(), jobs, scoring, &self.rules))
                 }
                 Goal::Histograms(bins) => Sink::Caller(SharedHistograms::new(bins, layout.histogram_bins())),
             },
@@ -134,9 +135,9 @@ impl CpuRows {
         match &mut self.codes {
             Codes::Resident(codes) => Ok(search_page(0, codes)),
             Codes::Paged(store) => {
-                let mut best = vec![[None; 2]; jobs.len()];
+                let mut best = vec![Found::default(); jobs.len()];
                 store.visit(&(0..pages.len()).collect::<Vec<_>>(), |page, codes| {
-                    Split::keep_better(&mut best, &search_page(page, codes));
+                    Split::keep_better(&mut best, search_page(page, codes));
                     Ok(())
                 })?;
                 Ok(best)
@@ -156,6 +157,7 @@ impl Level<'_> {
             codes,
             derivatives: self.derivatives,
             scales: self.scales,
+            features: self.jobs[0].built.limits.sample.of_tree(),
         }
     }
 

@@ -67,7 +67,7 @@ pub(super) fn search(
     let found: Vec<Found> = (totals.par_iter().enumerate())
         .map(|(stream, total)| {
             let (rows, job) = (&tiles[stream / level.jobs.len()], stream % level.jobs.len());
-            let (total, mut best) = (&mut total.lock()[..rows.tile.bins.len()], [None; 2]);
+            let (total, mut best) = (&mut total.lock()[..rows.tile.bins.len()], Found::default());
             level.instructions.run(
                 #[inline(always)]
                 // SAFETY: each job and tile is one stream.
@@ -77,8 +77,8 @@ pub(super) fn search(
             best
         })
         .collect();
-    let mut best = vec![[None; 2]; level.jobs.len()];
-    found.chunks(level.jobs.len()).for_each(|in_tile| Split::keep_better(&mut best, in_tile));
+    let mut best = vec![Found::default(); level.jobs.len()];
+    found.chunks(level.jobs.len()).for_each(|in_tile| Split::keep_better(&mut best, in_tile.iter().cloned()));
     best
 }
 

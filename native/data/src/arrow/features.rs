@@ -19,7 +19,11 @@ const DECODING_BYTES_PER_VALUE: usize = 24;
 /// Keeps columns that are a power of two long from sharing cache sets while rows are transposed.
 const COLUMN_PADDING: usize = 8;
 
-pub struct FeatureSource<'a>(Shape<'a>);
+pub struct FeatureSource<'a> {
+    shape: Shape<'a>,
+    /// What an entry that a sparse vector leaves out stands for.
+    absent: f64,
+}
 
 enum Shape<'a> {
     Plain(Vec<(&'a str, Numbers<'a>)>),
@@ -33,7 +37,7 @@ impl<'a> FeatureSource<'a> {
             && let (field, array) = named(only)
             && let Some(lists) = Lists::new(field, array)?
         {
-            return Ok(FeatureSource(Shape::Listed(lists)));
+            return Ok(FeatureSource { shape: Shape::Listed(lists), absent: 0.0 });
         }
         let plain = columns.iter().map(named).map(|(field, array)| {
             let name = field.name().as_str();
@@ -42,27 +46,45 @@ impl<'a> FeatureSource<'a> {
                 Numbers::of_feature(field, array)?.filter(|_| array.as_binary_opt::<i32>().is_none());
             let numbers = numbers.ok_or_else(|| {
                 Error::Data(format!(
-                    "feature column '{name}' has type {}; use numbers, booleans, dates or timestamps, \
+                    "feature column '{name}' has type {}; use numbers, booleans, text, dates or timestamps, \
                      or a single array or vector column",
                     array.data_type()
                 ))
             })?;
             Ok((name, numbers))
         });
-        Ok(FeatureSource(Shape::Plain(plain.collect::<Result<_>>()?)))
+        Ok(FeatureSource { shape: Shape::Plain(plain.collect::<Result<_>>()?), absent: 0.0 })
+    }
+
+    pub fn with_absent_as_missing(self, is_missing: bool) -> Self {
+        FeatureSource { absent: if is_missing { f64::NAN } else { 0.0 }, ..self }
     }
 
     /// None if the features are in an array or vector column and every row of it is null.
     pub fn width(&self) -> Option<usize> {
-        match &self.0 {
+        match &self.shape {
             Shape::Plain(columns) => Some(columns.len()),
             Shape::Listed(lists) => lists.first_size(),
         }
     }
 
-    pub(crate) fn describe(&self, width: usize, slot_names: &[String]) -> Features {
+    pub(crate) fn describe(&self, width: usize, slot_names: &[String], nominal: &[usize]) -> Features {
+        let features = self.describe_values(width, slot_names);
+        if nominal.is_empty() {
+            return features;
+        }
+        let mut named: Vec<_> = (0..width)
+            .map(|index| Feature { name: features.name(index), kind: features.kind(index) })
+            .collect();
+        for &index in nominal.iter().filter(|&&index| features.kind(index) == FeatureKind::Number) {
+            named[index].kind = FeatureKind::Nominal;
+        }
+        Features::Named(named)
+    }
+
+    fn describe_values(&self, width: usize, slot_names: &[String]) -> Features {
         let feature = |name: &str, kind| Feature { name: name.to_owned(), kind };
-        match &self.0 {
+        match &self.shape {
             Shape::Plain(columns) => {
                 Features::Named(columns.iter().map(|&(name, numbers)| feature(name, numbers.kind)).collect())
             }
@@ -80,7 +102,9 @@ impl<'a> FeatureSource<'a> {
     /// Confirms that the columns can stand for `features`. Rows of a list are checked as they are read.
     pub fn check_against(&self, features: &Features) -> Result<()> {
         let check_kind = |name: &str, kind: FeatureKind, index: usize| {
-            if kind == features.kind(index) {
+            if kind == features.kind(index)
+                || (kind, features.kind(index)) == (FeatureKind::Number, FeatureKind::Nominal)
+            {
                 return Ok(());
             }
             let (found, expected) = (kind.name(), features.kind(index).name());
@@ -88,7 +112,7 @@ impl<'a> FeatureSource<'a> {
                 "feature column '{name}' holds a {found} where a {expected} is expected; cast it"
             )))
         };
-        match &self.0 {
+        match &self.shape {
             Shape::Plain(columns) if columns.len() != features.count() => Err(Error::Data(format!(
                 "there are {} feature columns where {} are expected",
                 columns.len(),
@@ -107,7 +131,7 @@ impl<'a> FeatureSource<'a> {
 
     /// Whether the rows are vectors that store few of their `width` values.
     pub(crate) fn is_sparse(&self, width: usize) -> bool {
-        let Shape::Listed(lists) = &self.0 else { return false };
+        let Shape::Listed(lists) = &self.shape else { return false };
         lists.stored_share(width).is_some_and(|share| share * (SPARSE_ONE_IN as f64) < 1.0)
     }
 
@@ -119,7 +143,7 @@ impl<'a> FeatureSource<'a> {
         missing: Option<f64>,
         mut visit: impl FnMut(usize, usize, f64) -> Result<()>,
     ) -> Result<()> {
-        let Shape::Listed(lists) = &self.0 else {
+        let Shape::Listed(lists) = &self.shape else {
             return Err(Error::Data(
                 "plain feature columns cannot follow sparse vectors in one fit".to_owned(),
             ));
@@ -153,7 +177,7 @@ impl<'a> FeatureSource<'a> {
         budget: &'a Budget,
         phase: Phase,
     ) -> Result<Decoder<'a>> {
-        let columns_at_once = if matches!(self.0, Shape::Listed(_)) { wanted.len() } else { 1 };
+        let columns_at_once = if matches!(self.shape, Shape::Listed(_)) { wanted.len() } else { 1 };
         Ok(Decoder {
             source: self,
             wanted,
@@ -193,13 +217,13 @@ pub struct Decoder<'a> {
 impl Decoder<'_> {
     pub fn decode(&mut self, rows: Range<usize>) -> Result<RawChunk> {
         let mut add_column = |values: &mut [f64], source: &Numbers| {
-            if let Some(missing) = self.missing {
+            if let Some(missing) = self.missing.filter(|_| source.kind != FeatureKind::Text) {
                 let markers = [missing, source.rounded_marker(missing)];
                 values.iter_mut().for_each(|value| *value = blanked(*value, markers));
             }
             self.writer.add_column(values);
         };
-        match &self.source.0 {
+        match &self.source.shape {
             Shape::Plain(columns) => {
                 let values = &mut self.values[..rows.len()];
                 for &feature in self.wanted {
@@ -210,6 +234,7 @@ impl Decoder<'_> {
             Shape::Listed(lists) => {
                 let stride = rows.len() + COLUMN_PADDING;
                 let values = &mut self.values[..stride * self.wanted.len()];
+                values.fill(self.source.absent);
                 transpose(lists, rows.clone(), self.wanted, self.width, values, stride)?;
                 values
                     .chunks_exact_mut(stride)
@@ -233,8 +258,6 @@ fn transpose(
     columns: &mut [f64],
     stride: usize,
 ) -> Result<()> {
-    // An absent sparse entry is zero.
-    columns.fill(0.0);
     let mut scratch = Vec::new();
     for (offset, row) in rows.enumerate() {
         match lists.row(row, width, &mut scratch)? {

@@ -4,7 +4,9 @@ mod features;
 mod lists;
 mod numbers;
 mod packed;
+mod texts;
 
 pub use features::{Decoder, FeatureSource};
 pub(crate) use numbers::Numbers;
 pub use packed::ENCODING_KEY;
+pub(crate) use texts::{code_texts, texts};

@@ -6,6 +6,7 @@ use arrow_schema::{DataType, Field, TimeUnit};
 use emberwood_model::FeatureKind;
 
 use super::packed::Packed;
+use super::texts::CODED_TEXT_KEY;
 use crate::error::Result;
 use crate::raw::Encoding;
 
@@ -84,7 +85,12 @@ impl<'a> Numbers<'a> {
 
     /// As `new`, for the values of a feature column, whose metadata may say that they are packed.
     pub fn of_feature(field: &Field, array: &'a dyn Array) -> Result<Option<Self>> {
-        let Some(packed) = Packed::new(field, array)? else { return Ok(Numbers::new(array)) };
+        let Some(packed) = Packed::new(field, array)? else {
+            let text = field.metadata().contains_key(CODED_TEXT_KEY).then_some(FeatureKind::Text);
+            return Ok(
+                Numbers::new(array).map(|numbers| Numbers { kind: text.unwrap_or(numbers.kind), ..numbers })
+            );
+        };
         Ok(Some(Numbers { array, source: Source::Packed(packed), kind: FeatureKind::Number }))
     }
 

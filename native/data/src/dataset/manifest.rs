@@ -5,32 +5,39 @@
 use std::sync::Arc;
 
 use arrow_schema::{DataType, Field, Schema, SchemaRef};
-use emberwood_model::{Classes, Envelope, Features, FormatError};
+use emberwood_model::{Classes, Envelope, FeatureKind, Features, FormatError};
 use serde::{Deserialize, Serialize};
 
 use crate::binning::{Binning, Coding, Column};
+use crate::categories::{Dictionaries, categorical};
 use crate::error::{Error, Result};
 use crate::ingest::MAX_FEATURES;
 use crate::raw::RawTable;
-use crate::targets::{MAX_CLASSES, Task};
+use crate::targets::{MAX_CLASSES, Roles, Task};
 
 const MANIFEST: Envelope = Envelope { noun: "data set", magic: "EMBRDATA", version: 1 };
 
 #[derive(Debug, Serialize, Deserialize)]
 pub struct Manifest {
     pub(super) features: Features,
-    /// The parameters that the codes were made with.
-    pub(super) max_bin: usize,
-    pub(super) missing: Option<f64>,
+    pub(super) dictionaries: Dictionaries,
+    pub(super) frozen: Frozen,
     /// The marker that a model keeps for scoring.
     pub(super) model_missing: Option<f64>,
     pub(super) classes: Option<Classes>,
-    pub(super) label_name: String,
-    pub(super) weight_name: Option<String>,
+    pub(super) targets: Roles<String>,
     pub(super) fingerprint: u64,
     pub(super) dense: Vec<Column>,
     pub(super) sparse: Vec<Column>,
     pub(super) parts: Vec<Part>,
+}
+
+/// The parameters that the codes were made with.
+#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
+pub struct Frozen {
+    pub max_bin: usize,
+    pub max_categories: usize,
+    pub missing: Option<f64>,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -68,15 +75,19 @@ impl Manifest {
     }
 
     pub fn task(&self) -> Task {
-        if self.classes.is_some() { Task::Classification } else { Task::Regression }
+        match (&self.classes, &self.targets.group) {
+            (Some(_), _) => Task::Classification,
+            (None, Some(_)) => Task::Ranking,
+            (None, None) => Task::Regression,
+        }
     }
 
-    pub fn max_bin(&self) -> usize {
-        self.max_bin
+    pub fn frozen(&self) -> Frozen {
+        self.frozen
     }
 
-    pub fn missing(&self) -> Option<f64> {
-        self.missing
+    pub fn targets(&self) -> &Roles<String> {
+        &self.targets
     }
 
     /// The binning of the columns that a worker holds.
@@ -99,10 +110,15 @@ impl Manifest {
         let sparse = [("sparse_columns", DataType::UInt32), ("sparse_codes", DataType::UInt16)]
             .map(|(name, element)| Field::new_list(name, Field::new_list_field(element, false), false));
         let label = if self.classes.is_some() { DataType::UInt16 } else { DataType::Float64 };
-        let fields = dense
-            .chain(sparse.into_iter().filter(|_| !self.sparse.is_empty()))
-            .chain([Field::new("label", label, false)])
-            .chain(self.weight_name.iter().map(|_| Field::new("weight", DataType::Float32, false)));
+        let Roles { labels, weight, group, base_margins, validation } = &self.targets;
+        let types = (labels.iter().map(|_| label.clone()))
+            .chain(weight.iter().map(|_| DataType::Float32))
+            .chain(group.iter().map(|_| DataType::UInt64))
+            .chain(base_margins.iter().map(|_| DataType::Float32))
+            .chain(validation.iter().map(|_| DataType::Boolean));
+        let targets =
+            self.targets.iter().zip(types).map(|(name, data_type)| Field::new(name, data_type, false));
+        let fields = dense.chain(sparse.into_iter().filter(|_| !self.sparse.is_empty())).chain(targets);
         Arc::new(Schema::new(fields.collect::<Vec<_>>()))
     }
 
@@ -133,6 +149,19 @@ impl Manifest {
             (
                 self.classes.as_ref().is_none_or(|classes| (1..=MAX_CLASSES).contains(&classes.count())),
                 "it has too few or too many classes",
+            ),
+            (
+                self.targets.labels.len() == 1 || (self.targets.labels.len() > 1 && self.classes.is_none()),
+                "it has too few or too many label columns",
+            ),
+            (
+                self.dictionaries.keys().all(|&feature| {
+                    (feature as usize) < self.features.count()
+                        && self.features.kind(feature as usize) == FeatureKind::Text
+                }) && categorical(&self.features).into_iter().all(|feature| {
+                    self.dense.iter().any(|column| column.feature == feature && column.cuts.bins() >= 3)
+                }),
+                "its categories do not match its features",
             ),
             (self.parts.iter().all(|part| is_plain(&part.name)), "a part's name is not a plain file name"),
         ];

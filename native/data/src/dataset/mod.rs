@@ -4,6 +4,6 @@ mod manifest;
 mod reader;
 mod writer;
 
-pub use manifest::{Manifest, Part};
+pub use manifest::{Frozen, Manifest, Part};
 pub use reader::DatasetReader;
 pub use writer::DatasetWriter;

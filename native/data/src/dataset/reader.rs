@@ -18,7 +18,7 @@ use crate::ingest::check_row_limit;
 use crate::memory::Budget;
 use crate::raw::{Encoding, Entry, EntryWriter, Piece, RawChunk, RawTable, StoredChunk};
 use crate::spill::Scratch;
-use crate::targets::TargetCollector;
+use crate::targets::{LabelRule, TargetCollector};
 use crate::team::Team;
 use crate::training_data::{CutSource, Sharding, TrainingData};
 
@@ -39,13 +39,24 @@ fn invalid(part: &Part, reason: impl std::fmt::Display) -> Error {
 }
 
 impl DatasetReader {
-    pub fn new(manifest: Arc<Manifest>, budget: Budget, scratch: &Scratch) -> DatasetReader {
+    pub fn new(
+        manifest: Arc<Manifest>,
+        labels: LabelRule,
+        budget: Budget,
+        scratch: &Scratch,
+    ) -> DatasetReader {
         // Each sparse column has its own absent code, so the table's absent value is not used.
         let mut raw = RawTable::new(f64::NAN, scratch);
         raw.features = manifest.dense.iter().chain(&manifest.sparse).map(|column| column.feature).collect();
         raw.dense_columns = manifest.dense.len();
-        let targets = TargetCollector::numbered(manifest.classes.clone());
-        DatasetReader { schema: manifest.schema(), manifest, budget, raw, targets, parts: Vec::new() }
+        let schema = manifest.schema();
+        let mut places = schema.fields().len() - manifest.targets.iter().count()..;
+        let sources = manifest.targets.map(|_| places.next().expect("the range has no end"));
+        let targets = match manifest.classes.clone() {
+            Some(classes) => TargetCollector::of_class_numbers(sources, classes),
+            None => TargetCollector::of_numbers(sources, labels),
+        };
+        DatasetReader { schema, manifest, budget, raw, targets, parts: Vec::new() }
     }
 
     /// Copies a part. If it is refused, the rows taken so far are as they were.
@@ -68,13 +79,7 @@ impl DatasetReader {
             .ok_or_else(|| invalid(part, "its columns or rows are not those in the manifest"))?;
         check_row_limit(self.raw.rows + batch.num_rows())?;
         let (dense, entries) = (self.dense_chunks(part, &batch)?, self.entry_chunks(part, &batch)?);
-        let label = batch.num_columns() - 1 - usize::from(self.manifest.weight_name.is_some());
-        self.targets.push(
-            &batch,
-            label,
-            self.manifest.weight_name.as_ref().map(|_| label + 1),
-            &self.budget,
-        )?;
+        self.targets.push(&batch, &self.budget)?;
         self.raw.dense.extend(dense);
         self.raw.entries.extend(entries);
         self.raw.rows += batch.num_rows();
@@ -93,13 +98,13 @@ impl DatasetReader {
             )));
         }
         self.raw.make_room(self.targets.finished_bytes(), &self.budget)?;
-        let mut targets = self.targets.finish(team, &self.budget)?;
-        targets.label_name = self.manifest.label_name.clone();
         Ok(TrainingData {
             features: self.manifest.features.clone(),
             missing: self.manifest.model_missing,
             raw: self.raw,
-            targets,
+            targets: self.targets.finish(team, &self.budget)?,
+            dictionaries: self.manifest.dictionaries.clone(),
+            start_scores: Vec::new(),
             sharding: Sharding::Rows,
             fingerprint: self.manifest.fingerprint,
             cut_source: CutSource::Saved(self.manifest),

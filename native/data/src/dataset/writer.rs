@@ -5,14 +5,15 @@ use std::ops::Range;
 use std::sync::Arc;
 
 use arrow_array::{
-    ArrayRef, Float32Array, Float64Array, ListArray, RecordBatch, UInt8Array, UInt16Array, UInt32Array,
+    ArrayRef, BooleanArray, Float32Array, Float64Array, ListArray, RecordBatch, UInt8Array, UInt16Array,
+    UInt32Array, UInt64Array,
 };
 use arrow_buffer::OffsetBuffer;
 use arrow_ipc::writer::StreamWriter;
 use arrow_schema::{ArrowError, DataType, Field, SchemaRef};
 use rayon::prelude::*;
 
-use super::manifest::{Manifest, Part};
+use super::manifest::{Frozen, Manifest, Part};
 use crate::binning::{Binning, CODE_BLOCK};
 use crate::error::{Phase, Result};
 use crate::hashing::hash_bytes;
@@ -29,7 +30,7 @@ pub struct DatasetWriter {
     schema: SchemaRef,
     data: TrainingData,
     binning: Binning,
-    exact_labels: Buffer<f64>,
+    exact_labels: Vec<Buffer<f64>>,
     part_rows: usize,
     next_row: usize,
     /// Read already, for rows from the next on.
@@ -40,24 +41,23 @@ pub struct DatasetWriter {
 }
 
 impl DatasetWriter {
-    /// `exact_labels` are a regression's labels as they arrived. The last two are the parameters to freeze.
+    /// `exact_labels` are a regression's labels as they arrived.
     pub fn new(
         data: TrainingData,
         binning: Binning,
-        exact_labels: Buffer<f64>,
+        exact_labels: Vec<Buffer<f64>>,
         team: Team,
         budget: Budget,
-        (max_bin, missing): (usize, Option<f64>),
+        frozen: Frozen,
     ) -> Result<DatasetWriter> {
         let (dense, sparse) = binning.columns.split_at(binning.dense_columns);
         let manifest = Manifest {
             features: data.features.clone(),
-            max_bin,
-            missing,
+            dictionaries: data.dictionaries.clone(),
+            frozen,
             model_missing: data.missing,
             classes: data.targets.classes.clone(),
-            label_name: data.targets.label_name.clone(),
-            weight_name: data.targets.weight_name.clone(),
+            targets: data.targets.names.clone(),
             fingerprint: data.fingerprint,
             dense: dense.to_vec(),
             sparse: sparse.to_vec(),
@@ -95,16 +95,7 @@ impl DatasetWriter {
         if !self.manifest.sparse.is_empty() {
             columns.extend(self.sparse_codes(rows.clone())?);
         }
-        let targets = &self.data.targets;
-        columns.push(match targets.classes {
-            Some(_) => Arc::new(UInt16Array::from_iter_values(
-                targets.labels[rows.clone()].iter().map(|&class| class as u16),
-            )),
-            None => Arc::new(Float64Array::from(self.exact_labels[rows.clone()].to_vec())),
-        });
-        if let Some(weights) = &targets.weights {
-            columns.push(Arc::new(Float32Array::from(weights[rows.clone()].to_vec())));
-        }
+        columns.extend(self.target_columns(rows.clone()));
         let bytes = to_ipc(&self.schema, columns).expect("the columns match the schema");
         let name = format!("part-{:05}-{:05}.arrows", self.team.rank(), self.manifest.parts.len());
         let part = Part {
@@ -123,6 +114,38 @@ impl DatasetWriter {
         assert!(self.next_row == self.data.raw.rows(), "some parts have not been taken");
         self.manifest.parts = self.team.gather(std::mem::take(&mut self.manifest.parts))?.concat();
         Ok(self.manifest.to_bytes())
+    }
+
+    fn target_columns(&self, rows: Range<usize>) -> Vec<ArrayRef> {
+        let (targets, mut columns) = (&self.data.targets, Vec::<ArrayRef>::new());
+        if targets.classes.is_some() {
+            columns.push(Arc::new(UInt16Array::from_iter_values(
+                targets.labels[0][rows.clone()].iter().map(|&class| class as u16),
+            )));
+        }
+        self.exact_labels
+            .iter()
+            .for_each(|labels| columns.push(Arc::new(Float64Array::from(labels[rows.clone()].to_vec()))));
+        let validation = |row: usize| targets.validation_weights.as_ref().map_or(0.0, |weights| weights[row]);
+        for weights in targets.weights.iter().filter(|_| targets.names.weight.is_some()) {
+            columns.push(Arc::new(Float32Array::from_iter_values(
+                rows.clone().map(|row| weights[row] + validation(row)),
+            )));
+        }
+        targets
+            .groups
+            .iter()
+            .for_each(|groups| columns.push(Arc::new(UInt64Array::from(groups[rows.clone()].to_vec()))));
+        targets
+            .base_margins
+            .iter()
+            .for_each(|margins| columns.push(Arc::new(Float32Array::from(margins[rows.clone()].to_vec()))));
+        if targets.names.validation.is_some() {
+            columns.push(Arc::new(BooleanArray::from(
+                rows.map(|row| validation(row) > 0.0).collect::<Vec<_>>(),
+            )));
+        }
+        columns
     }
 
     /// Takes whole chunks, so they decide how many rows the part has.

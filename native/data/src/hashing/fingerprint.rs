@@ -1,6 +1,6 @@
 //! Tells whether two fits have the same rows. Checkpoints and data sets store it, so it must not change.
 
-use super::{mix, sum_by_row, target_bits};
+use super::{mix, sum_by_row};
 use crate::binning::CODE_BLOCK;
 use crate::error::Result;
 use crate::memory::Budget;
@@ -35,9 +35,13 @@ pub(crate) fn fingerprint(raw: &RawTable, targets: &Targets, team: &Team, budget
             *sum = sum.wrapping_add(term(entry.value, key).wrapping_sub(term(raw.absent, key)));
         },
     )?;
-    let rows = sums
+    let validation = targets
+        .validation_weights
+        .as_deref()
+        .unwrap_or_default()
         .iter()
-        .zip(targets.rows())
-        .map(|(&sum, (label, weight))| mix(mix(sum) ^ target_bits(label, weight)));
+        .map(|weight| u64::from(weight.to_bits()));
+    let rows = sums.iter().zip(targets.digests()).zip(validation.chain(std::iter::repeat(0)));
+    let rows = rows.map(|((&sum, digest), validation)| mix(mix(sum ^ validation) ^ digest));
     team.reduce(rows.fold(0, u64::wrapping_add), u64::wrapping_add)
 }

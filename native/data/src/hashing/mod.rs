@@ -26,13 +26,8 @@ pub fn mix(value: u64) -> u64 {
     value ^ (value >> 31)
 }
 
-pub(crate) fn hash_bytes(bytes: &[u8]) -> u64 {
+pub fn hash_bytes(bytes: &[u8]) -> u64 {
     twox_hash::XxHash3_64::oneshot(bytes)
-}
-
-/// A row's label and weight as one word.
-fn target_bits(label: f32, weight: f32) -> u64 {
-    u64::from((label + 0.0).to_bits()) << 32 | u64::from((weight + 0.0).to_bits())
 }
 
 /// Adds up each row's terms. `add_dense` takes a column and up to [`CODE_BLOCK`] of its rows.

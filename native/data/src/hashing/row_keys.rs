@@ -1,12 +1,12 @@
-//! The key that decides in which trees a row is sampled.
+//! The key that decides in which trees a row is sampled, and breaks ties between rows.
 //!
-//! It comes from the row's codes, label and weight, and from its number among the rows that share those.
-//! Such rows are interchangeable, so it does not matter which of them gets which number.
+//! It comes from the row's codes and targets, and from its number among the rows that share those. They are
+//! numbered by the scores that a starting model gave them, and beyond that they are interchangeable.
 
 use bytemuck::{Pod, Zeroable};
 use rayon::prelude::*;
 
-use super::{mix, sum_by_row, target_bits};
+use super::{mix, sum_by_row};
 use crate::binning::{Binning, CODE_BLOCK};
 use crate::error::{Error, Phase, Result};
 use crate::memory::{Budget, Buffer};
@@ -33,13 +33,20 @@ impl RowHash {
         self.0 = [0, 1].map(|half| self.0[half].wrapping_add(term.0[half].wrapping_mul(times as u64)));
     }
 
-    pub fn with_targets(self, label: f32, weight: f32) -> RowHash {
-        RowHash(self.0.map(|half| mix(mix(half) ^ target_bits(label, weight))))
+    pub fn with_targets(self, digest: u64) -> RowHash {
+        RowHash(self.0.map(|half| mix(mix(half) ^ digest)))
     }
 
-    pub fn key(self, ordinal: usize) -> u32 {
-        mix(self.0[0].wrapping_add(mix(ordinal as u64))) as u32
+    pub fn key(self, ordinal: usize) -> u64 {
+        mix(self.0[0].wrapping_add(mix(ordinal as u64)))
     }
+}
+
+#[derive(Clone, Copy, Pod, Zeroable)]
+#[repr(C)]
+struct Claim {
+    hash: RowHash,
+    order: u64,
 }
 
 pub fn row_keys(
@@ -47,9 +54,9 @@ pub fn row_keys(
     binning: &Binning,
     team: &Team,
     budget: &Budget,
-) -> Result<Buffer<u32>> {
+) -> Result<Buffer<u64>> {
     data.raw
-        .make_room((2 * size_of::<RowHash>() * data.raw.rows()) as u64 + data.raw.min_scan_bytes(), budget)?;
+        .make_room((3 * size_of::<RowHash>() * data.raw.rows()) as u64 + data.raw.min_scan_bytes(), budget)?;
     let steps = |column: usize, code: u32| i64::from(code) - i64::from(binning.columns[column].absent_code);
     let term = |column: usize| RowHash::of_feature(binning.columns[column].feature);
     let mut hashes = sum_by_row(
@@ -66,7 +73,7 @@ pub fn row_keys(
             hash.add(term(column), steps(column, binning.code(column, entry.value)));
         },
     )?;
-    let mut keys: Buffer<u32> = budget.zeroed(hashes.len(), Phase::Sketch, PURPOSE)?;
+    let mut keys: Buffer<u64> = budget.zeroed(hashes.len(), Phase::Sketch, PURPOSE)?;
 
     // Workers that hold parts of the same rows each add up and number a share of them.
     let rows = hashes.len();
@@ -81,8 +88,14 @@ pub fn row_keys(
             hashes[mine.clone()].iter_mut().zip(values(&part)).for_each(|(hash, term)| hash.add(term, 1));
         }
     }
-    for (hash, (label, weight)) in hashes.iter_mut().zip(data.targets.rows()) {
-        *hash = hash.with_targets(label, weight);
+    hashes
+        .iter_mut()
+        .zip(data.targets.digests())
+        .for_each(|(hash, digest)| *hash = hash.with_targets(digest));
+    for scores in &data.start_scores {
+        keys.iter_mut()
+            .zip(&**scores)
+            .for_each(|(order, score)| *order = mix(*order) ^ u64::from(score.to_bits()));
     }
     for pass in 0..PASSES {
         number(&hashes[mine.clone()], pass, &mut keys[mine.clone()], team)?;
@@ -101,28 +114,33 @@ fn values<T: Pod>(bytes: &[u8]) -> impl Iterator<Item = T> {
 }
 
 /// Sends the hashes of one pass to workers chosen by hash, so that duplicates meet, and gets back their keys.
-fn number(hashes: &[RowHash], pass: u64, keys: &mut [u32], team: &Team) -> Result<()> {
+/// Until then, `keys` order the duplicates.
+fn number(hashes: &[RowHash], pass: u64, keys: &mut [u64], team: &Team) -> Result<()> {
     let owner =
         |hash: &RowHash| (hash.0[1] % PASSES == pass).then(|| (hash.0[1] / PASSES) as usize % team.size());
     let mut outgoing = vec![Vec::new(); team.size()];
-    for hash in hashes {
+    for (hash, &order) in hashes.iter().zip(&*keys) {
         if let Some(owner) = owner(hash) {
-            outgoing[owner].extend_from_slice(bytemuck::bytes_of(hash));
+            outgoing[owner].extend_from_slice(bytemuck::bytes_of(&Claim { hash: *hash, order }));
         }
     }
     let (mut met, mut answers) = (Vec::new(), Vec::new());
     for (sender, bytes) in (0u32..).zip(team.scatter(outgoing)?) {
-        met.extend(values::<RowHash>(&bytes).zip(0u32..).map(|(hash, place)| (hash, sender, place)));
-        answers.push(vec![0u8; bytes.len() / size_of::<RowHash>() * size_of::<u32>()]);
+        met.extend(
+            values::<Claim>(&bytes)
+                .zip(0u32..)
+                .map(|(claim, place)| (claim.hash, claim.order, sender, place)),
+        );
+        answers.push(vec![0u8; bytes.len() / size_of::<Claim>() * size_of::<u64>()]);
     }
-    met.par_sort_unstable_by_key(|&(hash, ..)| hash);
+    met.par_sort_unstable_by_key(|&(hash, order, ..)| (hash, order));
     for duplicates in met.chunk_by(|one, other| one.0 == other.0) {
-        for (ordinal, &(hash, sender, place)) in duplicates.iter().enumerate() {
+        for (ordinal, &(hash, _, sender, place)) in duplicates.iter().enumerate() {
             answers[sender as usize].as_chunks_mut().0[place as usize] = hash.key(ordinal).to_ne_bytes();
         }
     }
     let answers = team.scatter(answers)?;
-    let mut answers: Vec<_> = answers.iter().map(|bytes| values::<u32>(bytes)).collect();
+    let mut answers: Vec<_> = answers.iter().map(|bytes| values::<u64>(bytes)).collect();
     for (hash, key) in hashes.iter().zip(keys) {
         if let Some(owner) = owner(hash) {
             *key = answers[owner].next().ok_or_else(Error::garbled)?;

@@ -3,10 +3,12 @@
 //! A table's columns are the features that have any value but the absent one. Dense columns come first and
 //! are held column by column. Sparse ones are held as entries, in the order of their rows.
 
+mod blocks;
 mod chunk;
 mod encoding;
 mod entries;
 mod list;
+mod recode;
 mod settle;
 mod transpose;
 
@@ -57,6 +59,19 @@ impl RawTable {
 
     pub fn dense_columns(&self) -> usize {
         self.dense_columns
+    }
+
+    pub fn dense_column_of(&self, feature: u32) -> Option<usize> {
+        self.features[..self.dense_columns].binary_search(&feature).ok()
+    }
+
+    pub fn feature_of(&self, column: usize) -> u32 {
+        self.features[column]
+    }
+
+    /// The value of a feature in a row that has no entry for it.
+    pub fn absent(&self) -> f64 {
+        self.absent
     }
 
     /// The number of values in the sparse columns.

@@ -32,10 +32,11 @@ impl RawTable {
         Ok(())
     }
 
-    /// Gives every worker the same columns.
+    /// Gives every worker the same columns. Those of `categorical` features are dense.
     pub(crate) fn settle(
         &mut self,
         width: usize,
+        categorical: &[u32],
         total_rows: u64,
         team: &Team,
         budget: &Budget,
@@ -50,13 +51,15 @@ impl RawTable {
         self.count_entries(&mut by_feature, budget, Phase::Ingest)?;
         let counted = (0..).zip(by_feature.iter().copied()).filter(|&(_, count)| count > 0);
         let mut counts: Vec<(u32, u32)> = team.gather(counted.collect::<Vec<_>>())?.concat();
+        counts.extend(categorical.iter().map(|&feature| (feature, 0)));
         counts.par_sort();
 
         let (mut dense, mut sparse) = (Vec::new(), Vec::new());
         for counts in counts.chunk_by(|one, other| one.0 == other.0) {
             let entries: u64 = counts.iter().map(|&(_, count)| u64::from(count)).sum();
-            if entries * SPARSE_ONE_IN as u64 >= total_rows { &mut dense } else { &mut sparse }
-                .push(counts[0].0);
+            let is_dense = entries * SPARSE_ONE_IN as u64 >= total_rows
+                || categorical.binary_search(&counts[0].0).is_ok();
+            if is_dense { &mut dense } else { &mut sparse }.push(counts[0].0);
         }
         // Everything after this can count on there being a column.
         if counts.is_empty() {

@@ -8,6 +8,8 @@ mod key;
 mod sparse;
 mod summary;
 
+use std::collections::BTreeMap;
+
 use bytemuck::{Pod, Zeroable};
 use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
@@ -118,7 +120,12 @@ pub fn cuts_from_distinct_keys(cells: &[Cell], max_bin: usize) -> Cuts {
 }
 
 /// The cuts of the dense columns. Each is settled by one worker, which the others send their counts to.
-pub fn sketch(input: SketchInput, counter: &mut dyn KeyCounter) -> Result<Vec<Cuts>> {
+/// `categories` has the number of categories in each feature that needs no sketch.
+pub fn sketch(
+    input: SketchInput,
+    categories: &BTreeMap<u32, u32>,
+    counter: &mut dyn KeyCounter,
+) -> Result<Vec<Cuts>> {
     let SketchInput { raw, max_bin, team, budget, .. } = input;
     let (stride, columns) = (cells_per_request(max_bin), raw.dense_columns());
     // Among workers, counts are also held as messages.
@@ -126,8 +133,11 @@ pub fn sketch(input: SketchInput, counter: &mut dyn KeyCounter) -> Result<Vec<Cu
     let affordable = budget.working_room() / copies / (stride * size_of::<Cell>());
     let at_once = team.reduce(counter.max_requests().min(affordable), usize::min)?.max(1).min(columns);
     let mut counts: Buffer<Cell> = budget.zeroed(at_once * stride, Phase::Sketch, "key counts")?;
-    let mut cuts = vec![Cuts::default(); columns];
-    let mut waiting = 0..columns;
+    let categories_in = |column: usize| categories.get(&raw.feature_of(column)).copied();
+    let mut cuts: Vec<Cuts> = (0..columns)
+        .map(|column| categories_in(column).map(Cuts::of_categories).unwrap_or_default())
+        .collect();
+    let mut waiting = (0..columns).filter(|&column| categories_in(column).is_none());
     // Each open column has a request and, on its worker, the settled cells that lie outside its ranges.
     let mut open: Vec<(CountRequest, Vec<Cell>)> = Vec::new();
     loop {

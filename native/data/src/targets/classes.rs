@@ -3,12 +3,12 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use arrow_array::Array;
-use arrow_array::cast::AsArray;
 use arrow_schema::DataType;
 use emberwood_model::Classes;
 use serde::{Deserialize, Serialize};
 
-use super::read_numbers;
+use super::collector::read_numbers;
+use crate::arrow::texts;
 use crate::error::{Error, Result};
 use crate::team::Team;
 
@@ -28,6 +28,8 @@ pub struct ClassFinder {
     label_type: Option<LabelType>,
     /// Texts stand as numbers, in order of arrival, until all are known.
     text_ids: BTreeMap<String, i64>,
+    /// The ids of a starting model's classes.
+    known: BTreeSet<i64>,
 }
 
 pub struct Numbering {
@@ -43,14 +45,26 @@ impl Numbering {
 }
 
 impl ClassFinder {
+    pub fn new(known: Option<&Classes>) -> ClassFinder {
+        let (label_type, text_ids, known) = match known {
+            None => return ClassFinder::default(),
+            Some(Classes::Booleans) => (LabelType::Boolean, BTreeMap::new(), BTreeSet::new()),
+            Some(Classes::Numbers(labels)) => {
+                (LabelType::Number, BTreeMap::new(), labels.iter().map(|&label| label as i64).collect())
+            }
+            Some(Classes::Texts(texts)) => {
+                (LabelType::Text, texts.iter().cloned().zip(0..).collect(), (0..texts.len() as i64).collect())
+            }
+        };
+        ClassFinder { label_type: Some(label_type), text_ids, known }
+    }
+
     /// Returns a whole number that identifies each row's label.
     pub fn read(&mut self, name: &str, labels: &dyn Array) -> Result<Vec<f64>> {
-        let (label_type, ids) = match labels.data_type() {
-            DataType::Utf8 => (LabelType::Text, self.read_texts(name, labels.as_string::<i32>())?),
-            DataType::LargeUtf8 => (LabelType::Text, self.read_texts(name, labels.as_string::<i64>())?),
-            DataType::Utf8View => (LabelType::Text, self.read_texts(name, labels.as_string_view())?),
-            other => (
-                if *other == DataType::Boolean { LabelType::Boolean } else { LabelType::Number },
+        let (label_type, ids) = match texts(labels) {
+            Some(texts) => (LabelType::Text, self.read_texts(name, texts)?),
+            None => (
+                if *labels.data_type() == DataType::Boolean { LabelType::Boolean } else { LabelType::Number },
                 read_numbers("label", name, labels, -MAX_NUMERIC_LABEL, MAX_NUMERIC_LABEL)?,
             ),
         };
@@ -67,7 +81,9 @@ impl ClassFinder {
         if *self.label_type.get_or_insert(label_type) == label_type {
             return Ok(());
         }
-        Err(Error::Data(format!("label column '{name}' changes its type between batches")))
+        Err(Error::Data(format!(
+            "label column '{name}' changes its type, between batches or from the starting model's"
+        )))
     }
 
     fn read_texts<'a>(
@@ -92,7 +108,7 @@ impl ClassFinder {
 
     /// Numbers all workers' classes in ascending order of their labels, given the id of every row here.
     pub fn number(&mut self, name: &str, ids: impl Iterator<Item = f64>, team: &Team) -> Result<Numbering> {
-        let mut seen = BTreeSet::new();
+        let mut seen = self.known.clone();
         for id in ids {
             if !seen.contains(&(id as i64)) {
                 seen.insert(id as i64);

@@ -62,12 +62,21 @@ pub fn params(text: &str) -> Params {
     Params::parse(text.split_whitespace().map(|pair| pair.split_once('=').unwrap()).chain(device)).unwrap()
 }
 
-/// Every column but `label` and `weight` is a feature.
+/// Columns with these names play their parts, and every other is a feature.
 pub fn columns(batch: &RecordBatch) -> Columns {
-    let (label, weight) = (batch.schema().index_of("label").unwrap(), batch.schema().index_of("weight").ok());
-    let features =
-        (0..batch.num_columns()).filter(|&index| index != label && Some(index) != weight).collect();
-    Columns { features, label, weight, ..Columns::default() }
+    let parts =
+        ["label", "weight", "qid", "margin", "validates"].map(|name| batch.schema().index_of(name).ok());
+    let [label, weight, group, margin, validation] = parts;
+    let features = (0..batch.num_columns()).filter(|&index| !parts.contains(&Some(index))).collect();
+    Columns {
+        features,
+        label: label.unwrap(),
+        weight,
+        group,
+        base_margins: margin.into_iter().collect(),
+        validation,
+        ..Columns::default()
+    }
 }
 
 pub fn prepare(task: Task, settings: &str, batches: &[RecordBatch]) -> Result<Training> {

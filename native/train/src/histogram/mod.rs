@@ -1,15 +1,16 @@
 //! Histograms in host memory: those that the CPU builds, and those that workers have added up.
 
+mod categories;
 mod scan;
 mod shared;
 
 use bytemuck::{Pod, Zeroable};
 use emberwood_data::{Group, LANES};
-use emberwood_formula::Penalties;
 
 use self::scan::scan;
 pub use self::shared::SharedHistograms;
-use crate::device::{Found, Job, Sums};
+use crate::constraints::ColumnRule;
+use crate::device::{Found, Job, Scoring, Sums};
 
 /// One bin of a group. The sums are whole numbers below 2^51, which doubles add exactly.
 #[derive(Clone, Copy, Pod, Zeroable)]
@@ -32,12 +33,19 @@ impl Bin {
 /// Takes a level's jobs from their built histograms to their splits.
 pub struct Scanner<'a> {
     pool: SharedHistograms<'a>,
-    penalties: Penalties<f64>,
+    scoring: Scoring,
+    rules: &'a [ColumnRule],
 }
 
 impl<'a> Scanner<'a> {
     /// `pool` holds the kept histograms, each of `histogram_bins`.
-    pub fn new(pool: &'a mut [Bin], histogram_bins: usize, jobs: &[Job], penalties: Penalties<f64>) -> Self {
+    pub fn new(
+        pool: &'a mut [Bin],
+        histogram_bins: usize,
+        jobs: &[Job],
+        scoring: Scoring,
+        rules: &'a [ColumnRule],
+    ) -> Self {
         let mut is_taken = vec![false; pool.len() / histogram_bins.max(1)];
         let mut used =
             jobs.iter().flat_map(|job| [job.keep_in, job.sibling.map(|sibling| sibling.slot)]).flatten();
@@ -45,7 +53,7 @@ impl<'a> Scanner<'a> {
             histogram_bins == 0 || used.all(|slot| !std::mem::replace(&mut is_taken[slot], true)),
             "two jobs share a slot"
         );
-        Scanner { pool: SharedHistograms::new(pool, histogram_bins), penalties }
+        Scanner { pool: SharedHistograms::new(pool, histogram_bins), scoring, rules }
     }
 
     /// Scans one group of a job's built histogram, and of its sibling's, and keeps them if the job says so.
@@ -60,7 +68,7 @@ impl<'a> Scanner<'a> {
         if group.is_sparse() {
             add_absent_rows(group, built, job.built.sums);
         }
-        scan(group, built, &job.built, self.penalties, &mut best[0]);
+        scan(group, built, &job.built, self.scoring, self.rules, &mut best[0]);
         if let Some(kept) = job.keep_in {
             slot(kept).copy_from_slice(built);
         }
@@ -80,7 +88,7 @@ impl<'a> Scanner<'a> {
                 .for_each(|(built, parent)| built.combine(parent, |built, parent| parent - built));
             built
         };
-        scan(group, derived, &sibling.target, self.penalties, &mut best[1]);
+        scan(group, derived, &sibling.target, self.scoring, self.rules, &mut best[1]);
     }
 }
 

@@ -1,18 +1,27 @@
 //! Parses and checks parameters against the table.
 
 mod table;
+mod text;
 
 use std::collections::BTreeMap;
 
 use emberwood_data::{Error, Manifest, Result, Sharding};
-use emberwood_model::Objective;
+use emberwood_metric::{Metric, RankSettings};
+use emberwood_model::{Header, Objective};
+use serde_json::Value;
 
-pub use self::table::{Kind, Spec, TABLE};
+pub use self::table::{Kind, Spec, TABLE, TextFormat};
+pub use self::text::ClassWeight;
+
+const CHECKED: &str = "the value passed its check";
+/// Poisson's steps are long where its predictions are low, so they are limited unless the user says otherwise.
+const POISSON_MAX_STEP: f64 = 0.7;
 
 /// A fit may resume with other values of these. The objective is compared once `auto` has been settled.
 const FREE_TO_CHANGE: &[&str] = &[
     "objective",
     "numRounds",
+    "earlyStoppingRounds",
     "device",
     "numWorkers",
     "sharding",
@@ -35,13 +44,40 @@ pub struct Params {
     pub num_rounds: u32,
     pub learning_rate: f64,
     pub max_depth: u32,
+    pub max_leaves: Option<usize>,
+    pub is_leafwise: bool,
     pub max_bin: usize,
+    pub max_categories: usize,
+    pub max_cat_threshold: usize,
+    pub min_child_samples: u32,
+    pub min_split_loss: f64,
+    pub max_delta_step: Option<f64>,
+    pub monotone_constraints: Value,
+    pub interaction_constraints: Value,
     pub min_child_weight: f64,
     pub reg_lambda: f64,
     pub reg_alpha: f64,
     pub subsample: f64,
+    pub subsample_freq: usize,
+    pub samples_by_gradient: bool,
     /// By tree, by level and by node.
     pub colsample: [f64; 3],
+    pub num_parallel_tree: u32,
+    /// Zero without DART.
+    pub rate_drop: f64,
+    pub skip_drop: f64,
+    pub class_weight: ClassWeight,
+    pub scale_pos_weight: f64,
+    pub quantiles: Vec<f64>,
+    pub huber_slope: f64,
+    pub tweedie_power: f64,
+    pub aft_distribution: String,
+    pub aft_scale: f64,
+    pub rank_settings: RankSettings,
+    pub metrics: Vec<Metric>,
+    /// Whether a custom metric is better when higher.
+    pub custom_metric: Option<bool>,
+    pub early_stopping_rounds: Option<usize>,
     pub missing: Option<f64>,
     pub seed: i64,
     pub device: DeviceChoice,
@@ -58,19 +94,68 @@ impl Params {
     pub fn parse(pairs: impl IntoIterator<Item = (impl AsRef<str>, impl AsRef<str>)>) -> Result<Params> {
         let mut given = Given::default();
         pairs.into_iter().try_for_each(|(name, value)| given.insert(name.as_ref(), value.as_ref().trim()))?;
+        let objective =
+            Objective::ALL.iter().copied().find(|objective| objective.name() == given.text("objective"));
+        let (is_set, positive) = (
+            |name: &str| given.0.contains_key(name),
+            |name: &str| Some(given.number::<i64>(name)).filter(|&count| count > 0),
+        );
+        let (num_leaves, exponential_gain) = (positive("numLeaves"), given.text("ndcgExpGain") == "true");
+        let (metrics, custom_metric) = text::metrics(given.text("evalMetric")).expect(CHECKED);
+        let is_poisson = objective == Some(Objective::Poisson) && !is_set("maxDeltaStep");
         Ok(Params {
-            objective: Objective::ALL
-                .iter()
-                .copied()
-                .find(|objective| objective.name() == given.text("objective")),
+            objective,
             num_rounds: given.number("numRounds"),
             learning_rate: given.number("learningRate"),
-            max_depth: Some(given.number("maxDepth")).filter(|&depth| depth > 0).unwrap_or(u32::MAX),
+            max_depth: positive("maxDepth")
+                .filter(|_| num_leaves.is_none() || is_set("maxDepth"))
+                .map_or(u32::MAX, |depth| depth as u32),
+            max_leaves: num_leaves
+                .into_iter()
+                .chain(positive("maxLeaves"))
+                .min()
+                .map(|leaves| leaves as usize),
+            is_leafwise: given.text("growPolicy") == "lossguide"
+                || (num_leaves.is_some() && !is_set("growPolicy")),
+            max_categories: given.number("maxCategories"),
+            max_cat_threshold: given.number("maxCatThreshold"),
+            min_child_samples: given.number("minChildSamples"),
+            min_split_loss: given.number("minSplitLoss"),
+            max_delta_step: Some(if is_poisson { POISSON_MAX_STEP } else { given.number("maxDeltaStep") })
+                .filter(|&step| step > 0.0),
+            monotone_constraints: text::json(given.text("monotoneConstraints")).expect(CHECKED),
+            interaction_constraints: text::json(given.text("interactionConstraints")).expect(CHECKED),
             max_bin: given.number("maxBin"),
             min_child_weight: given.number("minChildWeight"),
             reg_lambda: given.number("regLambda"),
             reg_alpha: given.number("regAlpha"),
-            subsample: given.number("subsample"),
+            subsample: if given.number::<usize>("subsampleFreq") == 0 {
+                1.0
+            } else {
+                given.number("subsample")
+            },
+            subsample_freq: given.number::<usize>("subsampleFreq").max(1),
+            samples_by_gradient: given.text("samplingMethod") == "gradient_based",
+            num_parallel_tree: given.number("numParallelTree"),
+            rate_drop: if given.text("booster") == "dart" { given.number("rateDrop") } else { 0.0 },
+            skip_drop: given.number("skipDrop"),
+            class_weight: text::class_weight(given.text("classWeight")).expect(CHECKED),
+            scale_pos_weight: given.number("scalePosWeight"),
+            quantiles: text::quantiles(given.text("quantileAlpha")).expect(CHECKED),
+            huber_slope: given.number("huberSlope"),
+            tweedie_power: given.number("tweedieVariancePower"),
+            aft_distribution: given.text("aftLossDistribution").to_owned(),
+            aft_scale: given.number("aftLossDistributionScale"),
+            rank_settings: RankSettings {
+                truncation: given.number("lambdarankNumPairPerSample"),
+                exponential_gain,
+            },
+            metrics: metrics
+                .into_iter()
+                .map(|metric| metric.with_exponential_gain(exponential_gain))
+                .collect(),
+            custom_metric,
+            early_stopping_rounds: Some(given.number("earlyStoppingRounds")).filter(|&rounds| rounds > 0),
             colsample: ["colsampleBytree", "colsampleBylevel", "colsampleBynode"]
                 .map(|name| given.number(name)),
             missing: Some(given.number("missing")).filter(|marker: &f64| !marker.is_nan()),
@@ -95,21 +180,61 @@ impl Params {
 
     /// Takes on what a saved data set has frozen, and refuses another value of it.
     pub fn for_dataset(&self, manifest: &Manifest) -> Result<Params> {
-        let mut values = self.given.0.clone();
-        for (name, frozen) in
-            [("maxBin", manifest.max_bin() as f64), ("missing", manifest.missing().unwrap_or(f64::NAN))]
+        let frozen = manifest.frozen();
+        let values = [
+            ("maxBin", frozen.max_bin as f64),
+            ("maxCategories", frozen.max_categories as f64),
+            ("missing", frozen.missing.unwrap_or(f64::NAN)),
+        ];
+        self.with_fixed(
+            values.map(|(name, value)| (name, value.to_string())),
+            "the data set was saved",
+            "save the data set again",
+        )
+    }
+
+    /// The same for a model that the fit goes on from.
+    pub fn for_start(&self, header: &Header) -> Result<Params> {
+        let settings = &header.settings;
+        let numbers = [
+            ("missing", Some(header.missing.unwrap_or(f64::NAN))),
+            ("numParallelTree", Some(f64::from(header.extra_parallel_trees + 1))),
+            ("huberSlope", settings.huber_slope),
+            ("tweedieVariancePower", settings.tweedie_power),
+            ("aftLossDistributionScale", settings.aft_scale),
+        ];
+        let values = (numbers.into_iter().filter_map(|(name, value)| Some((name, value?.to_string()))))
+            .chain([("objective", header.objective.name().to_owned())])
+            .chain(
+                settings.aft_distribution.clone().map(|distribution| ("aftLossDistribution", distribution)),
+            )
+            .chain(
+                (!settings.quantiles.is_empty())
+                    .then(|| ("quantileAlpha", format!("{:?}", settings.quantiles))),
+            );
+        self.with_fixed(values, "the starting model was trained", "train a new model")
+    }
+
+    fn with_fixed(
+        &self,
+        values: impl IntoIterator<Item = (&'static str, String)>,
+        source: &str,
+        advice: &str,
+    ) -> Result<Params> {
+        let mut fixed = Given::default();
+        values.into_iter().try_for_each(|(name, value)| fixed.insert(name, &value))?;
+        let is_set = |name: &str| self.given.0.get(name).is_some_and(|value| value != "auto");
+        if let Some((name, value)) = fixed
+            .0
+            .iter()
+            .find(|(name, _)| is_set(name) && self.given.canonical(name) != fixed.canonical(name))
         {
-            let (frozen, is_set) = ((frozen + 0.0).to_string(), values.contains_key(name));
-            if is_set && self.given.canonical(name) != frozen {
-                return Err(Error::Parameter(format!(
-                    "parameter '{name}' is {}, but the data set was saved with {frozen}; \
-                     leave it unset, or save the data set again",
-                    self.given.text(name)
-                )));
-            }
-            values.insert(name, frozen);
+            return Err(Error::Parameter(format!(
+                "parameter '{name}' is {}, but {source} with {value}; leave it unset, or {advice}",
+                self.given.text(name)
+            )));
         }
-        Params::parse(values)
+        Params::parse(self.given.0.clone().into_iter().chain(fixed.0).collect::<BTreeMap<_, _>>())
     }
 
     /// The parameters that shape a round's trees, apart from those at their defaults.
@@ -142,7 +267,15 @@ struct Given(BTreeMap<&'static str, String>);
 impl Given {
     fn insert(&mut self, name: &str, value: &str) -> Result<()> {
         let spec = resolve(name)?;
-        if !accepts(spec.kind, value) {
+        let synonym = table::SYNONYMS
+            .iter()
+            .find(|&&(parameter, synonym, _)| (parameter, synonym) == (spec.name, value));
+        let value = synonym.map_or(value, |&(.., meaning)| meaning);
+        if let Kind::Text(format) = spec.kind {
+            format.check(value).map_err(|problem| {
+                Error::Parameter(format!("parameter '{name}' is '{value}', but {problem}"))
+            })?;
+        } else if !accepts(spec.kind, value) {
             return Err(Error::Parameter(format!(
                 "parameter '{name}' is '{value}', but must be {}",
                 spec.kind
@@ -168,7 +301,10 @@ impl Given {
         match resolve(name).expect("the name is in the table").kind {
             Kind::Integer { .. } => self.number::<i64>(name).to_string(),
             Kind::Real { .. } | Kind::AnyReal => (self.number::<f64>(name) + 0.0).to_string(),
-            Kind::Choice(_) | Kind::Bytes => self.text(name).to_owned(),
+            Kind::Text(TextFormat::Quantiles) => {
+                format!("{:?}", text::quantiles(self.text(name)).expect(CHECKED))
+            }
+            Kind::Choice(_) | Kind::Text(_) | Kind::Bytes => self.text(name).to_owned(),
         }
     }
 
@@ -186,6 +322,7 @@ fn accepts(kind: Kind, value: &str) -> bool {
         Kind::Real { min, max } => value.parse().is_ok_and(|number| (min..=max).contains(&number)),
         Kind::AnyReal => value.parse::<f64>().is_ok(),
         Kind::Choice(choices) => choices.contains(&value),
+        Kind::Text(format) => format.check(value).is_ok(),
         Kind::Bytes => value == "auto" || parse_bytes(value).is_some(),
     }
 }

@@ -10,6 +10,7 @@ use std::sync::Arc;
 
 use emberwood_data::{BinLayout, Column, ColumnShape, PageStore};
 
+use crate::constraints::ColumnRule;
 use crate::device::TreeBounds;
 use crate::histogram::Bin;
 
@@ -18,10 +19,15 @@ use crate::histogram::Bin;
 pub struct Shape {
     pub rows: usize,
     pub columns: Vec<ColumnShape>,
+    /// Empty if every column is a number with no constraint.
+    pub rules: Vec<ColumnRule>,
     pub outputs: usize,
+    pub label_columns: usize,
     pub is_weighted: bool,
     pub is_sampled: bool,
+    pub has_validation: bool,
     pub has_normalisers: bool,
+    pub has_frozen_scores: bool,
     pub bounds: TreeBounds,
     pub sharing: Sharing,
 }
@@ -32,6 +38,7 @@ pub enum Sharing {
     /// The worker adds up and scans a part of every histogram, of this many bins.
     ByRows {
         owned_bins: usize,
+        workers: usize,
     },
     ByFeatures,
 }
@@ -39,13 +46,24 @@ pub enum Sharing {
 impl Shape {
     pub fn cuts_bytes(&self) -> usize {
         let each = size_of::<Column>() + size_of::<ColumnShape>();
-        self.columns.iter().map(|column| each + column.bins * size_of::<f64>()).sum()
+        self.columns.iter().map(|column| each + column.bins * size_of::<f64>()).sum::<usize>()
+            + size_of_val(&*self.rules)
+    }
+
+    pub fn has_categories(&self) -> bool {
+        self.rules.iter().any(|rule| rule.last_category != 0)
+    }
+
+    /// Whether so many rows have no derivatives that leaving them out of histograms saves time.
+    pub fn skips_rows(&self) -> bool {
+        self.is_sampled || self.has_validation
     }
 
     /// Labels, weights, sampling keys, scores, derivatives in two forms, the node and a list entry.
     pub fn row_state_bytes(&self) -> usize {
-        let optional = [self.is_weighted, self.is_sampled, self.has_normalisers].map(usize::from);
-        self.rows * 4 * (7 + self.outputs + optional.iter().sum::<usize>())
+        let optional = [self.is_weighted, self.is_sampled, self.has_normalisers, self.has_frozen_scores]
+            .map(usize::from);
+        self.rows * 4 * (6 + self.label_columns + self.outputs + optional.iter().sum::<usize>())
     }
 }
 

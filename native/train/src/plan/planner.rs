@@ -36,9 +36,9 @@ fn largest(most: usize, passes: impl Fn(usize) -> bool) -> usize {
 impl Planner<'_> {
     fn footprint(&self, choices: &Choices) -> Footprint {
         let mut footprint = self.device.footprint(self.shape, choices);
-        if let Sharing::ByRows { owned_bins } = self.shape.sharing {
+        if let Sharing::ByRows { owned_bins, workers } = self.shape.sharing {
             footprint.host.0.extend([
-                ("exchanged histograms", Reducer::working_bytes(choices, owned_bins)),
+                ("exchanged histograms", Reducer::working_bytes(choices, owned_bins, workers)),
                 ("kept histograms", choices.owned_slots * owned_bins * size_of::<Bin>()),
             ]);
         }
@@ -135,7 +135,7 @@ impl Planner<'_> {
             |bins: usize| shape.bounds.histograms.min(MAX_POOL_BYTES / size_of::<Bin>() / bins.max(1));
         let builds = self.device.useful_extra_builds(shape, &base);
         let mut choices = self.raise(base, |choices| &mut choices.extra_builds, builds, 0.25);
-        if let Sharing::ByRows { owned_bins } = shape.sharing {
+        if let Sharing::ByRows { owned_bins, .. } = shape.sharing {
             let batch = Reducer::useful_batch(shape, &choices);
             choices = self.raise(choices, |choices| &mut choices.extra_exchanged, batch - 1, 0.33);
             choices = self.raise(choices, |choices| &mut choices.owned_slots, most_slots(owned_bins), 0.75);

@@ -5,20 +5,19 @@ use std::sync::Arc;
 
 use bytemuck::Zeroable;
 use emberwood_data::{
-    BinLayout, Budget, Buffer, ColumnShape, Error, Instructions, Lease, Phase, Result, TILE_WORDS, Team,
+    BinLayout, Budget, Buffer, ColumnShape, Error, Instructions, LANES, Lease, Phase, Result, TILE_WORDS,
+    Team,
 };
-use emberwood_formula::Penalties;
 use rayon::prelude::*;
 use serde_bytes::ByteBuf;
 
 use super::packing::{add_packed, pack};
-use crate::device::{Found, Job, Rows};
+use crate::constraints::ColumnRule;
+use crate::device::{Found, Job, Rows, Scoring};
 use crate::histogram::{Bin, Scanner};
 use crate::plan::{Choices, Shape};
 use crate::route::Routes;
 
-/// Messages are at worst as large as the histograms, on their way out and again on their way in.
-const MESSAGE_COPIES: usize = 2;
 /// Larger batches would save only a few round trips.
 const MAX_BATCH_BYTES: usize = 32 << 20;
 
@@ -28,6 +27,7 @@ pub(crate) struct Reducer {
     column_bins: Vec<usize>,
     local: Arc<BinLayout>,
     owned: BinLayout,
+    rules: Vec<ColumnRule>,
     /// The jobs in one exchange.
     batch: usize,
     /// This worker's histograms of a batch and, once they are sent, the team's sums of its own columns.
@@ -52,6 +52,7 @@ impl Reducer {
             instructions: Instructions::detect(),
             column_bins: shape.columns.iter().map(|column| column.bins).collect(),
             local: choices.layout.clone(),
+            rules: shape.rules.iter().copied().skip(team.rank()).step_by(team.size()).collect(),
             batch,
             histograms: budget.zeroed(bins, Phase::Setup, purpose)?,
             pool: budget.zeroed(
@@ -59,7 +60,11 @@ impl Reducer {
                 Phase::Setup,
                 "kept histograms",
             )?,
-            _messages: budget.lease(MESSAGE_COPIES * bins * size_of::<Bin>(), Phase::Setup, purpose)?,
+            _messages: budget.lease(
+                batch * Reducer::message_bytes(choices, owned.histogram_bins(), team.size()),
+                Phase::Setup,
+                purpose,
+            )?,
             owned,
         })
     }
@@ -68,12 +73,17 @@ impl Reducer {
         choices.layout.histogram_bins().max(owned_bins)
     }
 
+    /// One job's sums on their way out, and every worker's on their way in.
+    fn message_bytes(choices: &Choices, owned_bins: usize, workers: usize) -> usize {
+        let bins = choices.layout.histogram_bins();
+        // A worker that owns one column of a group gets only that lane from each of the others.
+        (bins + bins.max(workers * owned_bins / LANES)) * size_of::<Bin>()
+    }
+
     /// What [`Reducer::new`] takes, apart from the pool.
-    pub fn working_bytes(choices: &Choices, owned_bins: usize) -> usize {
-        (1 + choices.extra_exchanged)
-            * (1 + MESSAGE_COPIES)
-            * Reducer::job_bins(choices, owned_bins)
-            * size_of::<Bin>()
+    pub fn working_bytes(choices: &Choices, owned_bins: usize, workers: usize) -> usize {
+        let job_bytes = Reducer::job_bins(choices, owned_bins) * size_of::<Bin>();
+        (1 + choices.extra_exchanged) * (job_bytes + Reducer::message_bytes(choices, owned_bins, workers))
     }
 
     pub fn useful_batch(shape: &Shape, choices: &Choices) -> usize {
@@ -94,9 +104,9 @@ impl Reducer {
         rows: &mut dyn Rows,
         routes: &Routes,
         jobs: &[Job],
-        penalties: Penalties<f64>,
+        scoring: Scoring,
     ) -> Result<Vec<Found>> {
-        let (mut best, staying) = (vec![[None; 2]; jobs.len()], Routes::staying(routes.nodes));
+        let (mut best, staying) = (vec![Found::default(); jobs.len()], Routes::staying(routes.nodes));
         for (index, (jobs, best)) in jobs.chunks(self.batch).zip(best.chunks_mut(self.batch)).enumerate() {
             let built = &mut self.histograms[..jobs.len() * self.local.histogram_bins()];
             rows.histograms(if index == 0 { routes } else { &staying }, jobs, built)?;
@@ -104,7 +114,7 @@ impl Reducer {
             if incoming.iter().any(|packed| packed.len() != jobs.len()) {
                 return Err(Error::garbled());
             }
-            self.scan(jobs, &incoming, penalties, best)?;
+            self.scan(jobs, &incoming, scoring, best)?;
         }
         Ok(best)
     }
@@ -128,14 +138,14 @@ impl Reducer {
         &mut self,
         jobs: &[Job],
         incoming: &[Vec<ByteBuf>],
-        penalties: Penalties<f64>,
+        scoring: Scoring,
         best: &mut [Found],
     ) -> Result<()> {
-        let Reducer { team, instructions, column_bins, owned, histograms, pool, .. } = self;
+        let Reducer { team, instructions, column_bins, owned, rules, histograms, pool, .. } = self;
         if owned.histogram_bins() == 0 {
             return Ok(());
         }
-        let scanner = Scanner::new(pool, owned.histogram_bins(), jobs, penalties);
+        let scanner = Scanner::new(pool, owned.histogram_bins(), jobs, scoring, rules);
         let tasks = histograms.par_chunks_mut(owned.histogram_bins()).zip(best).enumerate();
         tasks.try_for_each(|(job, (histogram, best))| {
             histogram.fill(Bin::zeroed());

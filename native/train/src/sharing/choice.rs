@@ -31,7 +31,7 @@ pub fn choose_sharding(
         team.reduce((raw.entries(), budget.target()), |one, other| (one.0 + other.0, one.1.min(other.1)))?;
     let (bins, sparse) = (params.max_bin.min(rows as usize + 1), raw.columns() - raw.dense_columns());
     let cells = raw.dense_columns() * bins + (sparse * bins).min(entries + 2 * sparse);
-    let jobs = TreeBounds::new(params.max_depth, rows as usize).jobs;
+    let jobs = TreeBounds::new(params, rows as usize).jobs;
     let exchanging = jobs as f64 * cells as f64 * CELL_COST;
     // Every worker also sends every other a bit for each row.
     let per_row = ROW_COST + f64::from(jobs.ilog2() + 1) * (LEVEL_COST + workers / 8.0);
