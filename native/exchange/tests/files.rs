@@ -137,6 +137,21 @@ fn a_missing_marker_must_be_confirmed() {
 }
 
 #[test]
+fn a_marker_that_is_the_code_of_some_text_is_refused() {
+    for (marker, is_code) in [(-1.0, false), (0.0, true), (1.5, false), (2.0, true), (3.0, false)] {
+        let missing = Some(marker);
+        let model = own_model(least_double_rounding_to(1.0), missing, 1);
+        assert_eq!(
+            export_xgboost(&model, ExportOptions { missing, ..ExportOptions::default() }).is_err(),
+            is_code
+        );
+        let options = ImportOptions { missing, ..ImportOptions::default() };
+        assert_eq!(import(&exported(Encoding::Json), options).is_err(), is_code);
+        assert!(import(&exported(Encoding::Json), ImportOptions { category_codes: true, ..options }).is_ok());
+    }
+}
+
+#[test]
 fn old_layouts_of_trees_and_dart_are_read() {
     let rows = [[0.0, 0.0], [1.0, 0.0], [2.0, 0.0], [f64::NAN, 0.0]];
     let model = read(old_gbtree()).unwrap();

@@ -1,7 +1,8 @@
 //! A model file opens whole or not at all.
 
 use emberwood_model::{
-    Branch, Classes, Feature, FeatureKind, Features, FormatError, Header, Model, Node, Objective, Tree,
+    Branch, Classes, Feature, FeatureKind, Features, FormatError, Header, History, MAX_CATEGORY_CODE, Model,
+    Node, Objective, ObjectiveSettings, Series, Tree,
 };
 use sha2::{Digest, Sha256};
 
@@ -97,4 +98,48 @@ fn nodes_that_are_not_a_tree_are_refused() {
 fn a_file_of_version_1_still_opens() {
     let loaded = Model::from_bytes(include_bytes!("version-1.emberwood")).unwrap();
     assert_eq!(loaded.to_bytes(), valid_bytes());
+}
+
+fn categorical_tree(set: &[u32], place: u32) -> Tree {
+    let split =
+        Node { branch: branch(3).branch.map(|branch| Branch { categories: Some(place), ..branch }), ..LEAF };
+    Tree { output: 0, nodes: vec![branch(1), LEAF, split, LEAF, LEAF], category_sets: vec![set.to_vec()] }
+}
+
+#[test]
+fn every_optional_part_comes_back_as_it_was() {
+    let features = Features::Named(vec![Feature { name: "town".to_owned(), kind: FeatureKind::Text }]);
+    let header = Header {
+        settings: ObjectiveSettings { quantiles: vec![0.1, 0.9], ..ObjectiveSettings::default() },
+        dictionaries: [(0, vec!["Zürich".to_owned(), String::new()])].into(),
+        absent_is_missing: true,
+        extra_parallel_trees: 2,
+        ..Header::new(Objective::Quantile, features, None, vec![-1.0, 1.0])
+    };
+    let series =
+        Series { rows: "train".to_owned(), metric: "mae".to_owned(), earlier_rounds: 3, values: vec![0.5] };
+    let history = History { series: vec![series], best_rounds: Some(1) };
+    let trees = vec![categorical_tree(&[1, MAX_CATEGORY_CODE], 0)];
+    let bytes = Model::new(header.clone(), trees.clone()).unwrap().with_history(history.clone()).to_bytes();
+    let loaded = Model::from_bytes(&bytes).unwrap();
+    assert_eq!((loaded.header(), loaded.trees(), loaded.history()), (&header, &trees[..], &history));
+}
+
+#[test]
+fn bad_category_sets_and_headers_that_disagree_are_refused() {
+    let sets: [(&[u32], u32); 5] =
+        [(&[], 0), (&[2, 1], 0), (&[1, 1], 0), (&[MAX_CATEGORY_CODE + 1], 0), (&[1], 1)];
+    for (set, place) in sets {
+        assert!(Model::new(header(), vec![categorical_tree(set, place)]).is_err(), "{set:?}");
+    }
+    for broken in [
+        Header { dictionaries: [(0, Vec::new())].into(), ..header() },
+        Header { classes: None, ..header() },
+        Header { objective: Objective::Poisson, ..header() },
+        Header { objective: Objective::Quantile, classes: None, ..header() },
+        Header { base_margins: vec![0.0; 2], ..header() },
+        Header { base_margins: vec![f64::INFINITY], ..header() },
+    ] {
+        assert!(Model::new(broken.clone(), Vec::new()).is_err(), "{broken:?}");
+    }
 }

@@ -50,6 +50,12 @@ pub fn export_xgboost(model: &Model, options: ExportOptions) -> Result<Vec<u8>> 
 }
 
 fn check_marker(header: &Header, options: ExportOptions) -> Result<()> {
+    if let Some(name) = features::text_with_marker_for_code(header) {
+        return Err(refused!(
+            "the model's missing marker is also the code of a category of feature '{name}', which XGBoost would \
+             count as missing; train with nulls in place of the marker"
+        ));
+    }
     let [ours, theirs] =
         [header.missing, options.missing].map(|marker| marker.filter(|marker| !marker.is_nan()));
     match (ours, theirs) {

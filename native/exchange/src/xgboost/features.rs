@@ -28,6 +28,14 @@ pub fn types(header: &Header) -> Value {
     Value::List((0..count).map(name).collect())
 }
 
+/// XGBoost compares a category's code with the marker, and we never do so for text.
+pub fn text_with_marker_for_code(header: &Header) -> Option<String> {
+    let marker = header.missing? as f32;
+    let is_code = |texts: &Vec<String>| marker.fract() == 0.0 && (0.0..texts.len() as f32).contains(&marker);
+    let (&feature, _) = header.dictionaries.iter().find(|(_, texts)| is_code(texts))?;
+    Some(header.features.name(feature as usize))
+}
+
 /// The `cats` block, with which XGBoost turns a data frame's categories into our codes.
 pub fn dictionaries(header: &Header) -> Result<Option<Value>> {
     if header.dictionaries.values().all(Vec::is_empty) {

@@ -38,6 +38,12 @@ pub fn import(document: &Value, options: ImportOptions) -> Result<Model> {
     let attributes = learner.get("attributes")?;
     extras::restore(attributes, options.category_codes, &mut header)?;
     header.missing = options.missing.or(header.missing).filter(|marker| !marker.is_nan());
+    if let Some(name) = features::text_with_marker_for_code(&header) {
+        return Err(refused!(
+            "the missing marker is also the code of a category of feature {}; set categoryCodes and pass codes",
+            quoted(&name)
+        ));
+    }
     header.absent_is_missing = options.absent_is_missing.unwrap_or(header.absent_is_missing);
 
     let (trees, tree_outputs) = (model.get("trees")?.items()?, model.get("tree_info")?.integers()?);
