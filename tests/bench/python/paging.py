@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import mmap
 import os
-import statistics
 import time
 from pathlib import Path
 
@@ -35,7 +34,7 @@ def read_rate(path: Path) -> float:
 def run(bench: Bench) -> None:
     table = bench.generate(SHAPE)
     # This also leaves nothing of the table for the disk to write while the fits run.
-    rate = statistics.median(read_rate(table.parquet) for _ in range(bench.options.repeats))
+    rate = max(read_rate(table.parquet) for _ in range(bench.options.repeats))
     jobs = [bench.emberwood(table, "--stream", memoryBudget=budget) for budget in ("auto", BUDGET)]
     resident, paged = bench.medians(jobs, "train_s")
     require_one_model([resident, paged])
@@ -47,7 +46,9 @@ def run(bench: Bench) -> None:
         )
 
     print(f"{table.shape}, {table.shape.rounds} rounds, median of {bench.options.repeats} runs.")
-    print(f"The disk reads {mebibytes(rate)} MiB a second. The kernel counts what came from it.\n")
+    print(
+        f"At its best the disk reads {mebibytes(rate)} MiB a second. The kernel counts what came from it.\n"
+    )
     disk_s = from_disk / rate
     print_header(["What"], ["From the disk (MiB)", "Time (s)", "Over the longer of the first two"])
     print_row("rounds in memory", mebibytes(resident["train_disk_bytes"]), f"{resident['train_s']:.2f}", "")
