@@ -68,12 +68,14 @@ bench-test: native
 	set -e; for name in $(BENCHMARKS); do TMPDIR=$(CURDIR)/target python3 -S tests/bench/python/$$name.py \
 		--bench target/release/emberwood-bench --quick --repeats 1 > /dev/null; done
 
+# Both programs and the library hold the engine. With the jar unpacked, one archive stores much of it once.
 gpu-bundle: native jvm-smoke-jar
-	rm -rf dist/gpu
+	rm -rf dist/gpu target/gpu-programs
 	mkdir -p dist/gpu
 	install --strip -D --target-directory=target/gpu-programs target/release/emberwood-bench target/release/emberwood-gpu-check
-	tar --create --gzip --file dist/gpu/programs.tar.gz --directory target/gpu-programs .
-	install --mode=644 target/jni-smoke.jar $(patsubst %,tests/bench/python/%.py,harness speed peer xgboost_fit) dist/gpu/
+	python3 -m zipfile --extract target/jni-smoke.jar target/gpu-programs/jni-smoke
+	tar --create --use-compress-program='xz --x86 --lzma2=dict=64MiB' --file dist/gpu/programs.tar.xz --directory target/gpu-programs .
+	install --mode=644 $(patsubst %,tests/bench/python/%.py,harness speed peer xgboost_fit) dist/gpu/
 	install tests/gpu-bundle/run.py dist/gpu/run
 
 gpu-bundle-test: gpu-bundle sim
@@ -83,3 +85,4 @@ clean:
 	rm -rf dist target */target */*/target
 
 include jvm.mk
+include exchange.mk

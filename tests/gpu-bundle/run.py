@@ -19,6 +19,7 @@ from pathlib import Path
 
 HERE = Path(__file__).resolve().parent
 NO_GPU = 2
+SMOKE_TEST = "emberwood.smoke.JniSmoke"
 
 
 def succeeds(*command: str) -> bool:
@@ -44,7 +45,8 @@ def same_model_as_cpu(bench: str, rows: int, rounds: int) -> bool:
         return results[0] == results[1]
 
 
-def run_steps(bench: str, check: str, quick: bool) -> int:
+def run_steps(programs: str, quick: bool) -> int:
+    bench, check = f"{programs}/emberwood-bench", f"{programs}/emberwood-gpu-check"
     probe = subprocess.run([check, "0"], check=False, capture_output=True, text=True)
     if probe.returncode != 0:
         print(probe.stderr, end="", file=sys.stderr)
@@ -58,7 +60,7 @@ def run_steps(bench: str, check: str, quick: bool) -> int:
         "a larger fit against the CPU": lambda: same_model_as_cpu(
             bench, *((5000, 2) if quick else (2_000_000, 20))
         ),
-        "a fit through JNI": lambda: succeeds("java", "-jar", str(HERE / "jni-smoke.jar")),
+        "a fit through JNI": lambda: succeeds("java", "-cp", f"{programs}/jni-smoke", SMOKE_TEST),
         "timings": lambda: succeeds(*timing, *shapes),
     }
     if not shutil.which("java"):
@@ -83,8 +85,8 @@ def main() -> int:
     parser.add_argument("--quick", action="store_true", help="use tiny sizes, whose timings mean nothing")
     quick = parser.parse_args().quick
     with tempfile.TemporaryDirectory() as folder:
-        shutil.unpack_archive(HERE / "programs.tar.gz", folder)
-        return run_steps(f"{folder}/emberwood-bench", f"{folder}/emberwood-gpu-check", quick)
+        shutil.unpack_archive(HERE / "programs.tar.xz", folder)
+        return run_steps(folder, quick)
 
 
 if __name__ == "__main__":
