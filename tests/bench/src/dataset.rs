@@ -26,7 +26,7 @@ pub struct SaveArgs {
 pub fn save(args: SaveArgs) -> Result<()> {
     let Settings { params, task, placement } = Settings::new(&args.params, 1)?;
     let table = Table::open(&args.train)?;
-    let mut fit = Fit::new(params, task, table.columns()?, placement)?;
+    let mut fit = Fit::new(params, task, table.columns(task)?, placement)?;
     for batch in table.batches(0..table.rows())? {
         fit.push(&batch?)?;
     }

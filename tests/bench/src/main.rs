@@ -1,5 +1,6 @@
 //! Drives the native engine without a JVM, for profiling and benchmarks.
 
+mod custom;
 mod dataset;
 mod fit;
 mod generate;
@@ -19,7 +20,7 @@ use clap::Parser;
 enum Command {
     /// Trains on a Parquet file or a saved data set, and prints the timings as one line of JSON.
     ///
-    /// Every column but label, weight and qid is a feature.
+    /// Every column but label, weight, qid, base_margin and validation is a feature.
     Fit(fit::FitArgs),
     /// Bins a Parquet file and saves it as a data set.
     Save(dataset::SaveArgs),

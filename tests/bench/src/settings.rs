@@ -26,10 +26,14 @@ impl Settings {
     /// For each of `workers` that share this machine's cores.
     pub fn new(args: &ParamArgs, workers: usize) -> Result<Settings> {
         let params = Params::parse(args.params.iter().cloned())?;
-        let is_classification = params.objective.is_some_and(|objective| objective.is_classification());
+        let task = match params.objective {
+            Some(objective) if objective.is_classification() => Task::Classification,
+            Some(objective) if objective.is_ranking() => Task::Ranking,
+            _ => Task::Regression,
+        };
         Ok(Settings {
             params,
-            task: if is_classification { Task::Classification } else { Task::Regression },
+            task,
             placement: Placement::with_cores(std::thread::available_parallelism()?.get().div_ceil(workers)),
         })
     }

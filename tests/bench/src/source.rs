@@ -41,7 +41,7 @@ impl Source {
     pub fn features_in(&self, test: &Table) -> Result<Vec<usize>> {
         match self {
             Source::Table { table, .. } => test.positions_of(table),
-            Source::Saved(_) => Ok(test.columns()?.features),
+            Source::Saved(_) => Ok(test.features()),
         }
     }
 
@@ -52,7 +52,7 @@ impl Source {
         let mut fit;
         match self {
             Source::Table { table, is_streamed } => {
-                let (columns, batches) = (table.columns()?, table.batches(share(table.rows()))?);
+                let (columns, batches) = (table.columns(task)?, table.batches(share(table.rows()))?);
                 let batches: Box<dyn Iterator<Item = Result<RecordBatch>>> = if *is_streamed {
                     Box::new(batches)
                 } else {

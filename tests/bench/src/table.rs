@@ -1,4 +1,4 @@
-//! A Parquet file of features, labels and perhaps weights.
+//! A Parquet file of features and labels, whose columns take their roles from their names.
 
 use std::fs::File;
 use std::ops::Range;
@@ -7,11 +7,16 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result};
 use arrow_array::RecordBatch;
 use arrow_schema::Fields;
-use emberwood::Columns;
+use emberwood::{Columns, Task};
 use parquet::arrow::arrow_reader::{ArrowReaderMetadata, ParquetRecordBatchReaderBuilder};
 
-const NOT_FEATURES: [&str; 3] = ["label", "weight", "qid"];
+const ROLES: [&str; 5] = ["label", "weight", "qid", "base_margin", "validation"];
 const BATCH_VALUES: usize = 4 << 20;
+
+/// None for a feature. Further columns of a role have names such as `label.2`.
+fn role(name: &str) -> Option<&str> {
+    name.split('.').next().filter(|role| ROLES.contains(role))
+}
 
 pub struct Table {
     path: PathBuf,
@@ -41,21 +46,31 @@ impl Table {
         Ok(position)
     }
 
-    pub fn columns(&self) -> Result<Columns> {
-        let features = (0..self.fields().len())
-            .filter(|&index| !NOT_FEATURES.contains(&self.fields()[index].name().as_str()))
-            .collect();
+    fn with_role(&self, wanted: Option<&str>) -> Vec<usize> {
+        (0..self.fields().len()).filter(|&index| role(self.fields()[index].name()) == wanted).collect()
+    }
+
+    pub fn features(&self) -> Vec<usize> {
+        self.with_role(None)
+    }
+
+    pub fn columns(&self, task: Task) -> Result<Columns> {
+        let label = self.position("label")?;
         Ok(Columns {
-            features,
-            label: self.position("label")?,
+            features: self.features(),
+            label,
+            more_labels: self.with_role(Some("label")).into_iter().filter(|&index| index != label).collect(),
             weight: self.position("weight").ok(),
+            group: (task == Task::Ranking).then(|| self.position("qid")).transpose()?,
+            base_margins: self.with_role(Some("base_margin")),
+            validation: self.position("validation").ok(),
             ..Columns::default()
         })
     }
 
     /// Where this table has each of `other`'s features.
     pub fn positions_of(&self, other: &Table) -> Result<Vec<usize>> {
-        other.columns()?.features.iter().map(|&index| self.position(other.fields()[index].name())).collect()
+        other.features().iter().map(|&index| self.position(other.fields()[index].name())).collect()
     }
 
     pub fn batches(&self, rows: Range<usize>) -> Result<impl Iterator<Item = Result<RecordBatch>> + use<>> {

@@ -7,6 +7,7 @@ use anyhow::Result;
 use emberwood::{Model, Sharing};
 use emberwood_net::Traffic;
 
+use crate::custom::SquaredError;
 use crate::source::Filled;
 use crate::team::Member;
 
@@ -61,7 +62,7 @@ pub fn work(member: Arc<dyn Member>, Filled { fit, time: mut bin_time }: Filled)
     let mut training = timed(&mut bin_time, || fit.prepare_with(member.clone(), None))?;
     let (first_round, prepared, reads) = (Instant::now(), member.traffic(), Reads::so_far());
     while !training.is_done() {
-        timed(&mut train_time, || training.boost_round())?;
+        timed(&mut train_time, || training.boost_round_with(&mut SquaredError))?;
     }
     Ok(Outcome {
         device: training.device_name().to_owned(),
