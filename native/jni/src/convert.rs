@@ -1,6 +1,6 @@
 //! Java values to Rust and back.
 
-use emberwood::{Placement, Scratch};
+use emberwood::{Placement, Scratch, Series};
 use jni::errors::Result;
 use jni::objects::{JDoubleArray, JIntArray, JObject, JObjectArray, JString};
 use jni::signature::MethodSignature;
@@ -49,13 +49,44 @@ pub fn read_indices(env: &Env, array: &JIntArray) -> Result<Vec<usize>> {
     Ok(indices.into_iter().map(|index| index as usize).collect())
 }
 
+pub fn read_doubles(env: &Env, array: &JDoubleArray) -> Result<Vec<f64>> {
+    let mut values = vec![0.0; array.len(env)?];
+    array.get_region(env, 0, &mut values).map(|()| values)
+}
+
 pub fn read_double_rows(env: &mut Env, rows: &JDoubleRows) -> Result<Vec<Vec<f64>>> {
     let read = |env: &mut Env, index| {
         let row = rows.get_element(env, index)?;
-        let mut values = vec![0.0; row.len(env)?];
-        row.get_region(env, 0, &mut values).map(|()| values)
+        read_doubles(env, &row)
     };
     (0..rows.len(env)?).map(|index| env.with_local_frame(1, |env| read(env, index))).collect()
+}
+
+pub fn new_ints<'local>(env: &mut Env<'local>, values: &[i32]) -> Result<JIntArray<'local>> {
+    let array = JIntArray::new(env, values.len())?;
+    array.set_region(env, 0, values)?;
+    Ok(array)
+}
+
+/// An `emberwood.core.Series[]`.
+pub fn new_series<'local>(env: &mut Env<'local>, all: &[Series]) -> Result<JObjectArray<'local>> {
+    const CLASS: &JNIStr = jni_str!("emberwood/core/Series");
+    let class = env.find_class(CLASS)?;
+    let array = env.new_object_array(all.len() as i32, &class, JObject::null())?;
+    for (index, series) in all.iter().enumerate() {
+        env.with_local_frame(8, |env| {
+            let (rows, metric) = (env.new_string(&series.rows)?, env.new_string(&series.metric)?);
+            let (earlier, values) = (series.earlier_rounds as i32, new_doubles(env, &series.values)?);
+            let series = construct(
+                env,
+                CLASS,
+                jni_sig!((JString, JString, jint, jdouble[]) -> void),
+                &[JValue::from(&rows), JValue::from(&metric), JValue::Int(earlier), JValue::from(&values)],
+            )?;
+            array.set_element(env, index, series)
+        })?;
+    }
+    Ok(array)
 }
 
 pub fn new_doubles<'local>(env: &mut Env<'local>, values: &[f64]) -> Result<JDoubleArray<'local>> {

@@ -2,17 +2,16 @@
 
 use std::sync::Arc;
 
-use emberwood::{Fit, Manifest};
+use emberwood::{Manifest, Source};
 use jni::objects::{JByteArray, JClass, JLongArray, JObject};
-use jni::sys::{jboolean, jint, jlong};
+use jni::sys::{jint, jlong};
 use jni::{EnvUnowned, JValue, jni_mangle, jni_sig, jni_str};
 
-use crate::convert::{JStrings, construct, new_strings, read_placement};
+use crate::convert::{JStrings, construct, new_strings};
 use crate::failure::Failure;
 use crate::guard::guard;
 use crate::handles;
-use crate::parameters::read_params;
-use crate::trainer::{Trainer, step, task};
+use crate::trainer::{Trainer, open_fit, step};
 
 const NOT_SAVING: Failure = Failure::State("This trainer is not saving a data set");
 
@@ -49,15 +48,13 @@ pub fn trainer_open_dataset<'local>(
     parameters: JStrings<'local>,
     placement: JObject<'local>,
     team: jlong,
-    classification: jboolean,
+    task: jint,
+    start: jlong,
     manifest: JByteArray<'local>,
 ) -> jlong {
     guard(env, |env| {
-        let params = read_params(env, &parameters)?;
-        let (worker, placement) = read_placement(env, &placement)?;
-        let manifest = Arc::new(Manifest::from_bytes(&env.convert_byte_array(&manifest)?)?);
-        let fit = Fit::from_dataset(params, task(classification), manifest, placement)
-            .map_err(Failure::on(&worker))?;
+        let source = Source::Parts(Arc::new(Manifest::from_bytes(&env.convert_byte_array(&manifest)?)?));
+        let (worker, fit) = open_fit(env, &parameters, &placement, task, source, start)?;
         Trainer::open(worker, team, None, fit)
     })
 }

@@ -3,8 +3,11 @@
 //! Every entry point runs inside [`guard::guard`], and Java holds only the ids of [`handles`].
 
 mod batch;
+mod columns;
 mod convert;
+mod custom;
 mod dataset;
+mod exchange;
 mod failure;
 mod gpus;
 mod guard;

@@ -1,13 +1,14 @@
 //! `emberwood.core.Model`.
 
-use emberwood::{Classes, Error, Features, Model};
-use jni::objects::{JByteArray, JClass, JObject};
+use emberwood::{Classes, Error, Features, Importance, Model};
+use jni::objects::{JByteArray, JClass, JDoubleArray, JObject, JObjectArray, JString};
 use jni::sys::{jint, jlong};
 use jni::{EnvUnowned, JValue, jni_mangle, jni_sig, jni_str};
 
-use crate::convert::{construct, new_doubles, new_strings};
+use crate::convert::{construct, new_doubles, new_ints, new_series, new_strings};
 use crate::guard::guard;
 use crate::handles;
+use crate::parameters::choose;
 
 #[jni_mangle("emberwood.core.Native")]
 pub fn model_open<'local>(env: EnvUnowned<'local>, _: JClass<'local>, bytes: JByteArray<'local>) -> jlong {
@@ -42,10 +43,12 @@ pub fn model_header<'local>(env: EnvUnowned<'local>, _: JClass<'local>, model: j
         let kinds = new_strings(env, described.iter().map(|(_, kind)| kind.name()))?;
         let numbers = new_doubles(env, numbers)?;
         let texts = new_strings(env, texts.iter())?;
+        let used: Vec<jint> = model.used_features().into_iter().map(|feature| feature as jint).collect();
+        let used = new_ints(env, &used)?;
         Ok(construct(
             env,
             jni_str!("emberwood/core/ModelHeader"),
-            jni_sig!((JString, JString[], JString[], jint, jdouble[], JString[], jboolean, jint, jint) -> void),
+            jni_sig!((JString, JString[], JString[], jint, jdouble[], JString[], jboolean, jint, jint, jint[], jint) -> void),
             &[
                 JValue::from(&objective),
                 JValue::from(&names),
@@ -56,7 +59,33 @@ pub fn model_header<'local>(env: EnvUnowned<'local>, _: JClass<'local>, model: j
                 JValue::Bool(booleans),
                 JValue::Int(model.outputs() as jint),
                 JValue::Int(model.trees().len() as jint),
+                JValue::from(&used),
+                JValue::Int(model.history().best_rounds.map_or(-1, |rounds| rounds as jint)),
             ],
         )?)
+    })
+}
+
+#[jni_mangle("emberwood.core.Native")]
+pub fn model_history<'local>(
+    env: EnvUnowned<'local>,
+    _: JClass<'local>,
+    model: jlong,
+) -> JObjectArray<'local> {
+    guard(env, |env| Ok(new_series(env, &handles::get::<Model>(model)?.history().series)?))
+}
+
+#[jni_mangle("emberwood.core.Native")]
+pub fn model_importance<'local>(
+    env: EnvUnowned<'local>,
+    _: JClass<'local>,
+    model: jlong,
+    kind: JString<'local>,
+) -> JDoubleArray<'local> {
+    guard(env, |env| {
+        let kind =
+            choose("kind", &kind.try_to_string(env)?, &Importance::ALL.map(|kind| (kind.name(), kind)))?;
+        let scores = handles::get::<Model>(model)?.importance(kind).into_iter().map(|(_, score)| score);
+        Ok(new_doubles(env, &scores.collect::<Vec<_>>())?)
     })
 }

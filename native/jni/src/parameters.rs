@@ -1,6 +1,6 @@
 //! `emberwood.core.Parameters`.
 
-use emberwood::{Params, TableSize, params};
+use emberwood::{Error, Params, TableSize, params};
 use jni::objects::{JClass, JObject, JString};
 use jni::sys::{jboolean, jint, jlong};
 use jni::{Env, EnvUnowned, jni_mangle};
@@ -13,6 +13,15 @@ use crate::guard::guard;
 pub fn read_params(env: &mut Env, flat: &JStrings) -> Result<Params> {
     let flat = read_strings(env, flat)?;
     Ok(Params::parse(flat.as_chunks().0.iter().map(|[name, value]| (name, value)))?)
+}
+
+/// What `value` stands for among the `choices` of the setting `name`.
+pub fn choose<T: Copy>(name: &str, value: &str, choices: &[(&str, T)]) -> Result<T> {
+    let found = choices.iter().find(|(spelling, _)| *spelling == value).map(|&(_, meaning)| meaning);
+    found.ok_or_else(|| {
+        let spellings: Vec<&str> = choices.iter().map(|&(spelling, _)| spelling).collect();
+        Error::Parameter(format!("'{name}' is '{value}'; it must be one of {}", spellings.join(", "))).into()
+    })
 }
 
 #[jni_mangle("emberwood.core.Native")]

@@ -4,17 +4,17 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use arrow_schema::SchemaRef;
-use emberwood::{Collective, Columns, DatasetWriter, Fit, Phase, Quantised, Resume, Task, Training};
+use emberwood::{Collective, DatasetWriter, Fit, Model, Phase, Resume, Source, Task, Training};
 use emberwood_net::InProcess;
-use jni::objects::{JByteArray, JClass, JIntArray, JObject, JString};
+use jni::objects::{JByteArray, JClass, JObject, JObjectArray, JString};
 use jni::sys::{jboolean, jint, jlong};
-use jni::{EnvUnowned, JValue, jni_mangle, jni_sig, jni_str};
+use jni::{Env, EnvUnowned, JValue, jni_mangle, jni_sig, jni_str};
 use parking_lot::Mutex;
 
 use crate::batch::{read_batch, read_schema};
-use crate::convert::{
-    JDoubleRows, JStrings, construct, read_double_rows, read_indices, read_placement, read_strings,
-};
+use crate::columns::read_columns;
+use crate::convert::{JStrings, construct, new_series, read_placement};
+use crate::custom::JavaFunctions;
 use crate::failure::{Failure, Result};
 use crate::guard::guard;
 use crate::parameters::read_params;
@@ -50,8 +50,21 @@ pub fn step<S, T>(
     Ok(result)
 }
 
-pub fn task(classification: jboolean) -> Task {
-    if classification { Task::Classification } else { Task::Regression }
+/// `task` is the ordinal of an `emberwood.core.Task`, and `start` the handle of a model, or 0.
+pub fn open_fit(
+    env: &mut Env,
+    parameters: &JStrings,
+    placement: &JObject,
+    task: jint,
+    source: Source,
+    start: jlong,
+) -> Result<(String, Fit)> {
+    let params = read_params(env, parameters)?;
+    let (worker, placement) = read_placement(env, placement)?;
+    let task = [Task::Regression, Task::Classification, Task::Ranking][task as usize];
+    let start = (start != 0).then(|| handles::get::<Model>(start)).transpose()?;
+    let fit = Fit::open(params, task, source, placement, start).map_err(Failure::on(&worker))?;
+    Ok((worker, fit))
 }
 
 impl Trainer {
@@ -89,30 +102,14 @@ pub fn trainer_open<'local>(
     parameters: JStrings<'local>,
     placement: JObject<'local>,
     team: jlong,
+    task: jint,
+    start: jlong,
     schema: JObject<'local>,
-    classification: jboolean,
-    features: JIntArray<'local>,
-    label: jint,
-    weight: jint,
-    slot_names: JStrings<'local>,
-    is_quantised: jboolean,
-    cuts: JDoubleRows<'local>,
+    columns: JObject<'local>,
 ) -> jlong {
     guard(env, |env| {
-        let params = read_params(env, &parameters)?;
-        let (worker, placement) = read_placement(env, &placement)?;
-        let schema = read_schema(env, &schema)?;
-        let cuts = (!cuts.is_null()).then(|| read_double_rows(env, &cuts)).transpose()?;
-        #[allow(clippy::needless_update, reason = "a role that Java does not offer keeps its default")]
-        let columns = Columns {
-            features: read_indices(env, &features)?,
-            label: label as usize,
-            weight: usize::try_from(weight).ok(),
-            slot_names: read_strings(env, &slot_names)?,
-            quantised: is_quantised.then_some(Quantised { cuts }),
-            ..Columns::default()
-        };
-        let fit = Fit::new(params, task(classification), columns, placement).map_err(Failure::on(&worker))?;
+        let (schema, source) = (read_schema(env, &schema)?, Source::Batches(read_columns(env, &columns)?));
+        let (worker, fit) = open_fit(env, &parameters, &placement, task, source, start)?;
         Trainer::open(worker, team, Some(schema), fit)
     })
 }
@@ -183,10 +180,30 @@ pub fn trainer_rounds_done<'local>(env: EnvUnowned<'local>, _: JClass<'local>, t
 }
 
 #[jni_mangle("emberwood.core.Native")]
-pub fn trainer_boost_round<'local>(env: EnvUnowned<'local>, _: JClass<'local>, trainer: jlong) {
-    guard(env, |_| {
-        let trainer = handles::get::<Trainer>(trainer)?;
-        trainer.train(|training| trainer.team.check().and_then(|()| training.boost_round()))
+pub fn trainer_boost_round<'local>(
+    env: EnvUnowned<'local>,
+    _: JClass<'local>,
+    trainer: jlong,
+    objective: JObject<'local>,
+    metric: JObject<'local>,
+) {
+    guard(env, |env| {
+        let (trainer, mut functions) =
+            (handles::get::<Trainer>(trainer)?, JavaFunctions { env, objective, metric });
+        trainer
+            .train(|training| trainer.team.check().and_then(|()| training.boost_round_with(&mut functions)))
+    })
+}
+
+#[jni_mangle("emberwood.core.Native")]
+pub fn trainer_series<'local>(
+    env: EnvUnowned<'local>,
+    _: JClass<'local>,
+    trainer: jlong,
+) -> JObjectArray<'local> {
+    guard(env, |env| {
+        let series = handles::get::<Trainer>(trainer)?.train(|training| Ok(training.series().to_vec()))?;
+        Ok(new_series(env, &series)?)
     })
 }
 

@@ -1,9 +1,7 @@
 package emberwood.examples
 
 import emberwood.spark.EmberwoodClassifier
-import org.apache.spark.ml.Pipeline
 import org.apache.spark.ml.evaluation.BinaryClassificationEvaluator
-import org.apache.spark.ml.feature.StringIndexer
 import org.apache.spark.sql.functions.{col, dayofweek, hash, lit, make_date, pmod}
 import org.apache.spark.sql.{DataFrame, SparkSession}
 
@@ -29,17 +27,12 @@ object FlightDelays {
       val heldOut = pmod(hash(col("carrier"), col("flight"), col("time_hour")), lit(5)) === 0
       val (train, test) = (flights.where(!heldOut), flights.where(heldOut))
 
-      val indexer =
-        new StringIndexer()
-          .setInputCols(Codes)
-          .setOutputCols(Codes.map(_ + "_index"))
-          .setHandleInvalid("keep")
-      val classifier = new EmberwoodClassifier()
-        .setFeaturesCols(indexer.getOutputCols ++ Schedule ++ Weather)
+      val model = new EmberwoodClassifier()
+        .setFeaturesCols(Codes ++ Schedule ++ Weather)
         .setLabelCol("late")
         .setMaxDepth(8)
         .setLearningRate(0.2)
-      val model = new Pipeline().setStages(Array(indexer, classifier)).fit(train)
+        .fit(train)
 
       val auc = new BinaryClassificationEvaluator().setLabelCol("late").evaluate(model.transform(test))
       println(f"Trained on ${train.count()}%,d flights. Test AUC on ${test.count()}%,d others: $auc%.4f")

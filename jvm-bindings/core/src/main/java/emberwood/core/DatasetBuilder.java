@@ -3,11 +3,11 @@ package emberwood.core;
 /** Opens a trainer for a saved data set. It refuses another value for what the data set has frozen. */
 public final class DatasetBuilder extends TrainerBuilder<DatasetBuilder> {
     private final Manifest manifest;
-    private final boolean classification;
+    private final Task task;
 
-    DatasetBuilder(Manifest manifest, boolean classification) {
+    DatasetBuilder(Task task, Manifest manifest) {
         this.manifest = manifest;
-        this.classification = classification;
+        this.task = task;
     }
 
     @Override
@@ -16,7 +16,7 @@ public final class DatasetBuilder extends TrainerBuilder<DatasetBuilder> {
     }
 
     @Override
-    long open(String[] parameters, Placement placement, long team) {
-        return Native.trainerOpenDataset(parameters, placement, team, classification, manifest.bytes);
+    long open(String[] parameters, Placement placement, long team, long start) {
+        return Native.trainerOpenDataset(parameters, placement, team, task.ordinal(), start, manifest.bytes);
     }
 }

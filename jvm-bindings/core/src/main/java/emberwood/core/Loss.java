@@ -2,7 +2,10 @@ package emberwood.core;
 
 import java.io.Serializable;
 
-/** The training loss over one worker's rows. The mean is the workers' totals divided by their weights. */
+/**
+ * The objective's own metric over one worker's training rows is the total divided by the weight. The weight is 0
+ * where that takes other workers, as in ranking.
+ */
 public final class Loss implements Serializable {
     private static final long serialVersionUID = 1L;
 

@@ -1,10 +1,12 @@
 package emberwood.core;
 
+import java.util.Arrays;
+import java.util.List;
 import java.util.Map;
 
 /** A trained model. Threads may share it. */
 public final class Model implements AutoCloseable {
-    private final long handle;
+    final long handle;
 
     Model(long handle) {
         this.handle = handle;
@@ -16,6 +18,25 @@ public final class Model implements AutoCloseable {
         return new Model(Native.modelOpen(bytes));
     }
 
+    /**
+     * Reads XGBoost's JSON or UBJSON, or LightGBM's text. {@code docs/exchange.md} lists the options.
+     *
+     * @throws ModelException if the bytes are damaged, or the model would score differently here
+     */
+    public static Model importFrom(byte[] bytes, Map<String, ?> options) {
+        NativeLibrary.load();
+        return new Model(Native.modelImport(bytes, Parameters.flatten(options)));
+    }
+
+    /**
+     * @param options {@code format}, which is {@code json} (the default) or {@code ubj}, and those that
+     *     {@code docs/exchange.md} lists
+     * @throws ModelException if XGBoost would score it differently
+     */
+    public byte[] toXGBoost(Map<String, ?> options) {
+        return Native.modelExport(handle, Parameters.flatten(options));
+    }
+
     /** The versioned, checksummed form for storage. */
     public byte[] toBytes() {
         return Native.modelBytes(handle);
@@ -23,6 +44,20 @@ public final class Model implements AutoCloseable {
 
     public ModelHeader header() {
         return Native.modelHeader(handle);
+    }
+
+    /** The metrics that training recorded. With early stopping they go on past the best round. */
+    public List<Series> history() {
+        return Arrays.asList(Native.modelHistory(handle));
+    }
+
+    /**
+     * A score for each of {@link ModelHeader#usedFeatures}.
+     *
+     * @param kind {@code weight}, {@code gain}, {@code total_gain}, {@code cover} or {@code total_cover}, as in XGBoost
+     */
+    public double[] importance(String kind) {
+        return Native.modelImportance(handle, kind);
     }
 
     /**

@@ -5,6 +5,7 @@ import java.util.AbstractList;
 import java.util.Arrays;
 import java.util.Collections;
 import java.util.List;
+import java.util.OptionalInt;
 import java.util.stream.DoubleStream;
 
 /** What a model takes and gives. It holds no native memory. */
@@ -18,6 +19,8 @@ public final class ModelHeader implements Serializable {
     private final Serializable[] classes;
     private final int outputs;
     private final int trees;
+    private final int[] usedFeatures;
+    private final int bestRound;
 
     /**
      * Called by the native library, which gives the classes, if any, in one of three forms. Unless {@code slots} is 0,
@@ -32,7 +35,9 @@ public final class ModelHeader implements Serializable {
             String[] textClasses,
             boolean booleanClasses,
             int outputs,
-            int trees) {
+            int trees,
+            int[] usedFeatures,
+            int bestRound) {
         this.objective = objective;
         this.featureNames = featureNames;
         this.featureKinds = featureKinds;
@@ -46,10 +51,19 @@ public final class ModelHeader implements Serializable {
         }
         this.outputs = outputs;
         this.trees = trees;
+        this.usedFeatures = usedFeatures;
+        this.bestRound = bestRound;
     }
 
     public String objective() {
         return objective;
+    }
+
+    public Task task() {
+        if (classes.length > 0) {
+            return Task.CLASSIFICATION;
+        }
+        return objective.startsWith("rank:") ? Task.RANKING : Task.REGRESSION;
     }
 
     /** False if the features are the unnamed slots of a list or vector. */
@@ -75,7 +89,7 @@ public final class ModelHeader implements Serializable {
         };
     }
 
-    /** For each feature: {@code number}, {@code date} or {@code timestamp}. */
+    /** For each feature: {@code number}, {@code date}, {@code timestamp}, {@code text} or {@code nominal}. */
     public List<String> featureKinds() {
         return hasFeatureNames()
                 ? Collections.unmodifiableList(Arrays.asList(featureKinds))
@@ -87,12 +101,22 @@ public final class ModelHeader implements Serializable {
         return Collections.<Object>unmodifiableList(Arrays.asList(classes));
     }
 
-    /** Scores for each row: one for regression and for {@code binary:logistic}, otherwise one for each class. */
+    /** Scores for each row: one for each target, quantile or class, but one for {@code binary:logistic}. */
     public int outputs() {
         return outputs;
     }
 
     public int trees() {
         return trees;
+    }
+
+    /** The features that some split reads, ascending. */
+    public int[] usedFeatures() {
+        return usedFeatures.clone();
+    }
+
+    /** The number of rounds that early stopping kept, if it was used. */
+    public OptionalInt bestRound() {
+        return bestRound < 0 ? OptionalInt.empty() : OptionalInt.of(bestRound);
     }
 }

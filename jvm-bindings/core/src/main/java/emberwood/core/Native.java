@@ -34,22 +34,12 @@ final class Native {
     static native String memoryPlan(
             String[] parameters, Placement placement, long rows, int features, int classes, boolean isWeighted);
 
-    /** {@code team} is 0 for a trainer that is alone. */
+    /** {@code team} is 0 for a trainer that is alone, and {@code start} for one that goes on from no model. */
     static native long trainerOpen(
-            String[] parameters,
-            Placement placement,
-            long team,
-            Schema schema,
-            boolean classification,
-            int[] features,
-            int label,
-            int weight,
-            String[] slotNames,
-            boolean isQuantised,
-            double[][] cuts);
+            String[] parameters, Placement placement, long team, int task, long start, Schema schema, Columns columns);
 
     static native long trainerOpenDataset(
-            String[] parameters, Placement placement, long team, boolean classification, byte[] manifest);
+            String[] parameters, Placement placement, long team, int task, long start, byte[] manifest);
 
     static native void trainerPushPart(long trainer, int index, byte[] bytes);
 
@@ -80,7 +70,10 @@ final class Native {
 
     static native boolean trainerIsDone(long trainer);
 
-    static native void trainerBoostRound(long trainer);
+    /** Either function may be null. */
+    static native void trainerBoostRound(long trainer, CustomObjective objective, CustomMetric metric);
+
+    static native Series[] trainerSeries(long trainer);
 
     /** Returns the handle of a model. */
     static native long trainerFinish(long trainer);
@@ -107,9 +100,22 @@ final class Native {
 
     static native ModelHeader modelHeader(long model);
 
+    static native Series[] modelHistory(long model);
+
+    static native double[] modelImportance(long model, String kind);
+
+    static native byte[] modelExport(long model, String[] options);
+
+    static native long modelImport(byte[] bytes, String[] options);
+
     static native long predictorOpen(long model, String[] parameters, Placement placement, Schema schema);
 
-    static native Scores predictorScore(long predictor, byte[] batch);
+    /** {@code baseMargins} may be null. */
+    static native Scores predictorScore(long predictor, byte[] batch, double[] baseMargins);
+
+    static native int[] predictorLeaves(long predictor, byte[] batch);
+
+    static native double[] predictorContributions(long predictor, byte[] batch, double[] baseMargins);
 
     static final class Part {
         final String name;

@@ -1,5 +1,7 @@
 package emberwood.core;
 
+import java.util.Arrays;
+import java.util.List;
 import java.util.function.BiConsumer;
 
 /**
@@ -13,30 +15,44 @@ import java.util.function.BiConsumer;
 public final class Trainer implements AutoCloseable {
     private final long handle;
     private final Team team;
+    private final CustomObjective objective;
+    private final CustomMetric metric;
 
-    Trainer(long handle, Team team) {
+    Trainer(long handle, Team team, CustomObjective objective, CustomMetric metric) {
         this.handle = handle;
         this.team = team;
+        this.objective = objective;
+        this.metric = metric;
+    }
+
+    /** The label is the index of a column. Ranking also needs a {@link BatchBuilder#group}. */
+    public static BatchBuilder of(Task task, Schema schema, int label) {
+        return new BatchBuilder(task, schema, label);
+    }
+
+    /** For a data set that was saved for this task. Its rows come through {@link #pushPart}. */
+    public static DatasetBuilder of(Task task, Manifest manifest) {
+        return new DatasetBuilder(task, manifest);
     }
 
     /** The label is the index of a numeric, boolean or text column. Its distinct values are the classes. */
     public static BatchBuilder classifier(Schema schema, int label) {
-        return new BatchBuilder(schema, label, true);
+        return of(Task.CLASSIFICATION, schema, label);
     }
 
     /** The label is the index of a numeric column. */
     public static BatchBuilder regressor(Schema schema, int label) {
-        return new BatchBuilder(schema, label, false);
+        return of(Task.REGRESSION, schema, label);
     }
 
-    /** For a data set that a classifier saved. Its rows come through {@link #pushPart}. */
+    /** For a data set that a classifier saved. */
     public static DatasetBuilder classifier(Manifest manifest) {
-        return new DatasetBuilder(manifest, true);
+        return of(Task.CLASSIFICATION, manifest);
     }
 
     /** For a data set that a regressor saved. */
     public static DatasetBuilder regressor(Manifest manifest) {
-        return new DatasetBuilder(manifest, false);
+        return of(Task.REGRESSION, manifest);
     }
 
     /** Copies a batch that has this trainer's schema. */
@@ -71,7 +87,7 @@ public final class Trainer implements AutoCloseable {
         return Native.trainerPrepare(handle, resume.checkpoint, resume.mustMatch);
     }
 
-    /** Counts those of a checkpoint too. */
+    /** Counts those of a checkpoint too, but not those of a starting model. */
     public int roundsDone() {
         return Native.trainerRoundsDone(handle);
     }
@@ -79,6 +95,11 @@ public final class Trainer implements AutoCloseable {
     /** Takes a pass over this worker's rows, without the others. */
     public Loss loss() {
         return Native.trainerLoss(handle);
+    }
+
+    /** The metrics after each round so far, over all workers. Empty without {@code evalMetric} or validation rows. */
+    public List<Series> series() {
+        return Arrays.asList(Native.trainerSeries(handle));
     }
 
     /** The trees so far, with a fingerprint of the rows and parameters. Any one worker can make it. */
@@ -102,8 +123,9 @@ public final class Trainer implements AutoCloseable {
         return Native.trainerIsDone(handle);
     }
 
+    /** What a custom objective or metric throws comes out as it is. */
     public void boostRound() {
-        Native.trainerBoostRound(handle);
+        Native.trainerBoostRound(handle, objective, metric);
     }
 
     /** Releases the rows and returns the rounds trained so far. The caller closes the model. */

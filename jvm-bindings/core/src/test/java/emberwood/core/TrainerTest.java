@@ -32,7 +32,8 @@ class TrainerTest {
                 Trainer second = filled()) {
             first.prepare();
             // The mean is 5, and every label is 5 away from it.
-            assertEquals(25, first.loss().total() / first.loss().weight(), 1e-6);
+            assertEquals("rmse", first.loss().name());
+            assertEquals(5, first.loss().total() / first.loss().weight(), 1e-6);
             first.boostRound();
             first.boostRound();
             second.prepare(Resume.saved(first.checkpoint()));

@@ -3,6 +3,7 @@ package emberwood.spark
 import org.apache.spark.ml.classification.{ProbabilisticClassificationModel, ProbabilisticClassifier}
 import org.apache.spark.ml.linalg.Vector
 import org.apache.spark.ml.regression.{RegressionModel, Regressor}
+import org.apache.spark.ml.{PredictionModel, Predictor}
 
 // Java sees a trait's setters as returning Object, and cannot chain them, unless a generic class mixes the trait in.
 
@@ -20,4 +21,12 @@ abstract private[spark] class ClassificationModelBase[Self]
 
 abstract private[spark] class RegressionModelBase[Self]
     extends RegressionModel[Vector, EmberwoodRegressionModel]
+    with EmberwoodModel[Self] { this: Self => }
+
+abstract private[spark] class RankerBase[Self]
+    extends Predictor[Vector, EmberwoodRanker, EmberwoodRankerModel]
+    with EmberwoodEstimator[Self] { this: Self => }
+
+abstract private[spark] class RankerModelBase[Self]
+    extends PredictionModel[Vector, EmberwoodRankerModel]
     with EmberwoodModel[Self] { this: Self => }

@@ -1,30 +1,29 @@
 package emberwood.spark
 
-import emberwood.core.{BatchBuilder, Schema, Trainer}
+import emberwood.core.{BatchBuilder, Schema, Task, Trainer}
 import emberwood.spark.team.Member
 import org.apache.spark.sql.emberwood.Shuffle
 
 import scala.jdk.CollectionConverters._
 
-/**
- * Batches from [[PackedRows]]. Their columns are that many `features`, then the label, then the weight if
- * there is one.
- */
+/** Batches from [[PackedRows]]. */
 final private[spark] case class BatchSource(
     reader: Shuffle.Reader,
-    isClassifier: Boolean,
+    task: Task,
     schema: Schema,
-    features: Int,
+    columns: Roles[Int],
     slotNames: Seq[String],
+    nominal: Seq[Int],
     quantised: Option[Quantised]
 ) extends Source {
 
   override protected def builder: BatchBuilder = {
-    val builder =
-      if (isClassifier) Trainer.classifier(schema, features) else Trainer.regressor(schema, features)
-    if (schema.size > features + 1) builder.weight(features + 1)
+    val builder = Trainer.of(task, schema, columns.labels.head).moreLabels(columns.labels.tail: _*)
+    columns.weight.foreach(builder.weight)
+    columns.group.foreach(builder.group)
+    columns.validation.foreach(builder.validation)
     quantised.foreach(_.cuts.fold(builder.quantised())(builder.quantised))
-    builder.slotNames(slotNames.asJava)
+    builder.baseMargins(columns.baseMargins: _*).nominal(nominal: _*).slotNames(slotNames.asJava)
   }
 
   override protected def feed(trainer: Trainer, member: Member): Unit =

@@ -18,8 +18,10 @@ final private[spark] class Booster private (val bytes: Array[Byte], val header: 
   /** The caller closes it. */
   def predictor(schema: Schema, parameters: Map[String, String], placement: Placement): Predictor = {
     SparkLog.install()
-    Using.resource(Model.fromBytes(bytes))(_.predictor(schema, parameters.asJava, placement))
+    withModel(_.predictor(schema, parameters.asJava, placement))
   }
+
+  def withModel[T](use: Model => T): T = Using.resource(Model.fromBytes(bytes))(use)
 
   /** Has the engine compare the columns with the model's features, by scoring no rows. */
   def check(features: Seq[StructField]): Unit = {

@@ -18,7 +18,7 @@ final private[spark] class DatasetSaver(job: TeamJob, path: String, overwrite: B
   if (!overwrite && versions.current.nonEmpty)
     throw new DiskException(s"there is a data set at $path already; pass overwrite = true to replace it")
 
-  def save(supply: Supply, source: Source, parameters: Map[String, String]): Unit = {
+  def save(supply: Supply, source: Source, recipe: Recipe): Unit = {
     val drafts = mutable.Buffer.empty[Path]
     val supervisor = new Supervisor {
       @volatile private var loading = new Loading
@@ -28,7 +28,7 @@ final private[spark] class DatasetSaver(job: TeamJob, path: String, overwrite: B
       override def begin(): Work = {
         loading = new Loading
         drafts += versions.draft()
-        DatasetSaver.Saving(source, parameters, drafts.last, conf)
+        DatasetSaver.Saving(source, recipe, drafts.last, conf)
       }
 
       override def answer[R](note: Note[R], workers: Int): R = note match {
@@ -54,11 +54,11 @@ private object DatasetSaver {
   /** A worker's part. The result is the manifest. */
   final private case class Saving(
       source: Source,
-      parameters: Map[String, String],
+      recipe: Recipe,
       folder: Path,
       conf: SerializableConfiguration
   ) extends Work {
-    override def run(member: Member): Array[Byte] = source.load(member, parameters) {
+    override def run(member: Member): Array[Byte] = source.load(member, recipe) {
       _.saveDataset((name, bytes) => HadoopFiles.write(new Path(folder, name), bytes, conf.value))
     }
   }

@@ -1,9 +1,9 @@
 package emberwood.spark
 
-import emberwood.core.Scores
+import emberwood.core.{Scores, Task}
 import org.apache.spark.ml.linalg.{Vector, Vectors}
 import org.apache.spark.ml.param.ParamMap
-import org.apache.spark.ml.util.{MLReadable, MLReader}
+import org.apache.spark.ml.util.{Identifiable, MLReadable, MLReader}
 import org.apache.spark.sql.types.StructType
 import org.apache.spark.sql.{DataFrame, Dataset}
 
@@ -12,18 +12,18 @@ import scala.jdk.CollectionConverters._
 /** The result of an [[EmberwoodClassifier]]. */
 final class EmberwoodClassificationModel private[spark] (
     override val uid: String,
-    private[spark] val booster: Booster
+    private[spark] val trained: Booster
 ) extends ClassificationModelBase[EmberwoodClassificationModel] {
 
   /** For Spark's reader of parameters. */
   private[spark] def this(uid: String) = this(uid, null)
 
   /** The label for each slot of `probability`, in ascending order: doubles, booleans or strings. */
-  def labels: IndexedSeq[Any] = booster.header.classes.asScala.toIndexedSeq
+  def labels: IndexedSeq[Any] = trained.header.classes.asScala.toIndexedSeq
 
-  override def numClasses: Int = booster.header.classes.size
+  override def numClasses: Int = trained.header.classes.size
 
-  override def numFeatures: Int = booster.header.featureNames.size
+  override def numFeatures: Int = trained.header.featureNames.size
 
   /** Scores a vector or an array, whatever the model was trained from. */
   override def setFeaturesCol(name: String): EmberwoodClassificationModel =
@@ -35,7 +35,7 @@ final class EmberwoodClassificationModel private[spark] (
 
   /** The label where it is a number, and otherwise its position in [[labels]]. */
   override def predict(features: Vector): Double = {
-    val index = classes.choose(booster.score(features), 0)
+    val index = classes.choose(score(features), 0)
     labels(index) match {
       case number: Double => number
       case _ => index.toDouble
@@ -51,7 +51,7 @@ final class EmberwoodClassificationModel private[spark] (
     throw new UnsupportedOperationException("use predictProbability")
 
   override def copy(extra: ParamMap): EmberwoodClassificationModel =
-    copyValues(new EmberwoodClassificationModel(uid, booster), extra).setParent(parent)
+    copyValues(new EmberwoodClassificationModel(uid, trained), extra).setParent(parent)
 
   override private[spark] def withBooster(other: Booster): EmberwoodClassificationModel =
     copyValues(new EmberwoodClassificationModel(uid, other))
@@ -67,7 +67,7 @@ final class EmberwoodClassificationModel private[spark] (
   private def classes: Classes = new Classes(labels, get(thresholds))
 
   private def forEachClass(features: Vector)(read: (Scores, Int, Int) => Double): Vector = {
-    val scores = booster.score(features)
+    val scores = score(features)
     Vectors.dense(Array.tabulate(numClasses)(read(scores, 0, _)))
   }
 }
@@ -76,4 +76,12 @@ object EmberwoodClassificationModel extends MLReadable[EmberwoodClassificationMo
   override def read: MLReader[EmberwoodClassificationModel] = new ModelReader[EmberwoodClassificationModel]
 
   override def load(path: String): EmberwoodClassificationModel = super.load(path)
+
+  /** Reads an XGBoost or LightGBM model from a Hadoop path. */
+  def importFrom(path: String): EmberwoodClassificationModel = importFrom(path, Map.empty)
+
+  def importFrom(path: String, options: Map[String, Any]): EmberwoodClassificationModel =
+    Exchange.read(path, options, Task.CLASSIFICATION)(
+      new EmberwoodClassificationModel(Identifiable.randomUID("emberwoodClassifier"), _)
+    )
 }

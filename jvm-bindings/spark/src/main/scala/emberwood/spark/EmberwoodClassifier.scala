@@ -1,7 +1,8 @@
 package emberwood.spark
 
+import emberwood.core.Task
 import org.apache.spark.ml.param.ParamMap
-import org.apache.spark.ml.util.{DefaultParamsReadable, DefaultParamsWritable, Identifiable}
+import org.apache.spark.ml.util.{DefaultParamsReadable, Identifiable}
 import org.apache.spark.sql.types.StructType
 import org.apache.spark.sql.{Dataset, SparkSession}
 
@@ -13,27 +14,30 @@ import org.apache.spark.sql.{Dataset, SparkSession}
  * model.transform(test).select("probability", "prediction")
  * }}}
  */
-final class EmberwoodClassifier(override val uid: String)
-    extends ClassifierBase[EmberwoodClassifier]
-    with DefaultParamsWritable {
+final class EmberwoodClassifier(override val uid: String) extends ClassifierBase[EmberwoodClassifier] {
 
   def this() = this(Identifiable.randomUID("emberwoodClassifier"))
 
   /** Spark's own `fit` would cast the label to a double. */
-  override def fit(dataset: Dataset[_]): EmberwoodClassificationModel = copyValues(
-    train(dataset).setParent(this)
+  override def fit(dataset: Dataset[_]): EmberwoodClassificationModel = train(dataset)
+
+  /** Also records the metrics on `validation`, which needs the same columns. It stays on the cluster. */
+  def fit(dataset: Dataset[_], validation: Dataset[_]): EmberwoodClassificationModel = model(
+    trainBooster(dataset, Some(validation))
   )
 
   /** Trains on what `saveDataset` wrote. The model scores the feature columns that this estimator names. */
-  def fitDataset(session: SparkSession, path: String): EmberwoodClassificationModel =
-    copyValues(new EmberwoodClassificationModel(uid, trainBooster(session, path)).setParent(this))
+  def fitDataset(session: SparkSession, path: String): EmberwoodClassificationModel = model(
+    trainBooster(session, path)
+  )
 
-  override protected def train(dataset: Dataset[_]): EmberwoodClassificationModel =
-    new EmberwoodClassificationModel(uid, trainBooster(dataset))
+  override protected def train(dataset: Dataset[_]): EmberwoodClassificationModel = model(
+    trainBooster(dataset, None)
+  )
 
-  override def transformSchema(schema: StructType): StructType = {
-    val prediction = ClassOutputs.prediction($(predictionCol), planFit(schema).label.field.dataType)
-    Outputs.append(schema, ClassOutputs.fields($(rawPredictionCol), $(probabilityCol), prediction, None))
+  override def transformSchema(schema: StructType): StructType = fittedSchema(schema) { plan =>
+    val prediction = ClassOutputs.prediction($(predictionCol), plan.inputs.labels.head.field.dataType)
+    ClassOutputs.fields($(rawPredictionCol), $(probabilityCol), prediction, None)
   }
 
   /** The memory that a fit would take on a table of this size. It reads no data. */
@@ -44,7 +48,17 @@ final class EmberwoodClassifier(override val uid: String)
 
   override def copy(extra: ParamMap): EmberwoodClassifier = defaultCopy(extra)
 
-  override private[spark] def isClassifier: Boolean = true
+  override private[spark] def task: Task = Task.CLASSIFICATION
+
+  override private[spark] def labelInputs(columns: InputColumns): Seq[Input] = Seq(
+    columns.classLabel($(labelCol))
+  )
+
+  override private[spark] def groupInput(columns: InputColumns): Option[Input] = None
+
+  private def model(booster: Booster): EmberwoodClassificationModel = copyValues(
+    new EmberwoodClassificationModel(uid, booster).setParent(this)
+  )
 }
 
 object EmberwoodClassifier extends DefaultParamsReadable[EmberwoodClassifier] {

@@ -1,25 +1,39 @@
 package emberwood.spark
 
-import emberwood.core.{ParameterException, Parameters, Placement}
+import emberwood.core.{CustomMetric, CustomObjective, ParameterException, Parameters, Placement, Task}
 import emberwood.spark.team.{Capacity, Supply, TeamJob, TeamSettings}
+import org.apache.commons.lang3.{SerializationException, SerializationUtils}
+import org.apache.spark.ml.param.shared.HasValidationIndicatorCol
 import org.apache.spark.ml.param.{DoubleParam, IntParam, LongParam, Param}
+import org.apache.spark.ml.util.{DefaultParamsWritable, MLWriter}
 import org.apache.spark.sql.{Dataset, SparkSession}
-import org.apache.spark.sql.types.StructType
+import org.apache.spark.sql.types.{StructField, StructType}
 
 import scala.annotation.varargs
 import scala.jdk.CollectionConverters._
 
 /** What the estimators have in common. */
-private[spark] trait EmberwoodEstimator[Self] extends EmberwoodParams with BoosterSetters[Self] {
+private[spark] trait EmberwoodEstimator[Self]
+    extends ColumnSetters[Self]
+    with BoosterSetters[Self]
+    with HasValidationIndicatorCol
+    with DefaultParamsWritable {
   this: Self =>
+
+  final private[spark] val initialModel: Param[Booster] =
+    new Param(this, "initialModel", "The model that a fit adds rounds to.")
+
+  final val customObjective: Param[CustomObjective] =
+    new Param(this, "customObjective", "A function that takes the place of objective.")
+
+  final val customMetric: Param[CustomMetric] =
+    new Param(this, "customMetric", "A function that is recorded after the metrics in evalMetric.")
 
   def setFeaturesCols(names: Array[String]): Self = set(featuresCols, names)
 
   @varargs def setFeaturesCols(first: String, others: String*): Self = setFeaturesCols(
     (first +: others).toArray
   )
-
-  def setFeaturesEncoding(name: String): Self = set(featuresEncoding, name)
 
   def setCheckpointPath(path: String): Self = set(checkpointPath, path)
 
@@ -28,6 +42,16 @@ private[spark] trait EmberwoodEstimator[Self] extends EmberwoodParams with Boost
   def setCuts(values: Array[Array[Double]]): Self = set(cuts, values)
 
   def setWeightCol(name: String): Self = set(weightCol, name)
+
+  /** A boolean column that is true in the rows which only go into the metrics. */
+  def setValidationIndicatorCol(name: String): Self = set(validationIndicatorCol, name)
+
+  /** Adds `numRounds` rounds to this model, which stays as it is. Features are matched as in its `transform`. */
+  def setInitialModel(model: EmberwoodModel[_]): Self = set(initialModel, model.trained)
+
+  def setCustomObjective(function: CustomObjective): Self = setFunction(customObjective, function)
+
+  def setCustomMetric(function: CustomMetric): Self = setFunction(customMetric, function)
 
   /** Sets parameters by name or by alias, as in `Map("eta" -> 0.1, "max_depth" -> 8)`. */
   def setParams(values: Map[String, Any]): Self = {
@@ -56,12 +80,36 @@ private[spark] trait EmberwoodEstimator[Self] extends EmberwoodParams with Boost
   def saveDataset(dataset: Dataset[_], path: String, overwrite: Boolean): Unit = {
     val (plan, job) = (planFit(dataset.schema), teamJob(dataset.sparkSession))
     val saver = new DatasetSaver(job, path, overwrite)
-    plan.withRows(dataset, job.capacity.pieces)(saver.save(_, _, nativeValues(boosterParams)))
+    plan.withRows(dataset, job.capacity.pieces)(saver.save(_, _, recipe))
+  }
+
+  override def write: MLWriter = {
+    for (param <- Seq[Param[_]](initialModel, customObjective, customMetric) if isSet(param)) {
+      throw new ParameterException(
+        s"an estimator with ${param.name} cannot be saved; save its model, or set that after loading"
+      )
+    }
+    super.write
   }
 
   override private[spark] def setChecked[T](param: Param[T], value: T): Self = checkAndSet(param, value)
 
-  private[spark] def isClassifier: Boolean
+  private[spark] def task: Task
+
+  private[spark] def labelInputs(columns: InputColumns): Seq[Input] = Seq(
+    columns.number("label", $(labelCol))
+  )
+
+  private[spark] def groupInput(columns: InputColumns): Option[Input]
+
+  /** The schema that the model's `transform` will give, as far as it is known before the fit. */
+  final private[spark] def fittedSchema(
+      schema: StructType
+  )(scores: FitPlan => Seq[StructField]): StructType = {
+    val explanations =
+      Seq(LeafOutputs.field($(leafPredictionCol)), Outputs.vector($(contribPredictionCol), None))
+    Outputs.append(schema, scores(planFit(schema)) ++ explanations)
+  }
 
   /** Checks the parameters and the columns, without running anything. */
   final private[spark] def planFit(schema: StructType): FitPlan = {
@@ -71,31 +119,50 @@ private[spark] trait EmberwoodEstimator[Self] extends EmberwoodParams with Boost
         "cuts is set but quantised is not; cuts are for features that are bin codes"
       )
     val columns = inputColumns(schema)
-    FitPlan(
-      isClassifier,
-      features = plainFeatureNames.fold(Seq(columns.listed($(featuresCol))))(_.map(columns.plain)),
-      label = if (isClassifier) columns.classLabel($(labelCol)) else columns.number("label", $(labelCol)),
-      weight = get(weightCol).filter(_.nonEmpty).map(columns.number("weight", _)),
-      quantised = Option.when($(quantised))(Quantised(get(cuts)))
+    val inputs = Roles(
+      features = featureInputs(columns, get(initialModel)),
+      labels = labelInputs(columns),
+      weight = named(weightCol).map(columns.number("weight", _)),
+      group = groupInput(columns),
+      baseMargins = named(baseMarginCol).map(columns.baseMargins).toSeq,
+      validation = named(validationIndicatorCol).map(columns.number("validation indicator", _))
     )
+    FitPlan(task, inputs, Option.when($(quantised))(Quantised(get(cuts))))
   }
 
   /** `classes` is 0 for regression. */
   final private[spark] def describeMemory(rows: Long, features: Int, classes: Int): String = {
-    val (parameters, isWeighted) = (nativeValues(boosterParams).asJava, get(weightCol).exists(_.nonEmpty))
+    val (parameters, isWeighted) = (nativeValues(boosterParams).asJava, named(weightCol).nonEmpty)
     Parameters.memoryPlan(parameters, Placement.wholeMachine, rows, features, classes, isWeighted)
   }
 
-  final private[spark] def trainBooster(dataset: Dataset[_]): Booster = {
+  final private[spark] def trainBooster(dataset: Dataset[_], validation: Option[Dataset[_]]): Booster = {
     // An output column that exists already should fail now, rather than after the fit.
     transformSchema(dataset.schema)
-    val job = teamJob(dataset.sparkSession)
-    planFit(dataset.schema).withRows(dataset, job.capacity.pieces)(boost(job, _, _))
+    val (job, own) = (teamJob(dataset.sparkSession), planFit(dataset.schema))
+    val (plan, rows) =
+      validation.fold((own, dataset.toDF()))(other => own.joined(dataset, planFit(other.schema), other))
+    plan.withRows(rows, job.capacity.pieces)(boost(job, _, _))
   }
 
   final private[spark] def trainBooster(session: SparkSession, path: String): Booster = {
     val saved = SavedDataset.load(path, session.sparkContext.hadoopConfiguration)
-    boost(teamJob(session), saved, saved.source(isClassifier))
+    boost(teamJob(session), saved, saved.source(task))
+  }
+
+  private def recipe: Recipe =
+    Recipe(nativeValues(boosterParams), get(initialModel), get(customObjective), get(customMetric))
+
+  /** Spark would fail the workers' stage, which looks like a lost worker. */
+  private def setFunction[F <: java.io.Serializable](param: Param[F], function: F): Self = {
+    try SerializationUtils.serialize(function)
+    catch {
+      case error: SerializationException =>
+        throw new ParameterException(
+          s"${param.name} must be serialisable to reach the workers: ${error.getCause}"
+        )
+    }
+    set(param, function)
   }
 
   private def teamJob(session: SparkSession): TeamJob = {
@@ -107,9 +174,9 @@ private[spark] trait EmberwoodEstimator[Self] extends EmberwoodParams with Boost
   private def boost(job: TeamJob, supply: Supply, source: Source): Booster = {
     val checkpoints =
       new Checkpoints(Some($(checkpointPath)).filter(_.nonEmpty), job.context.hadoopConfiguration)
-    val (parameters, interval) = (nativeValues(boosterParams), job.settings.progressInterval)
-    val supervisor = new FitSupervisor(job.context, source, parameters, getNumRounds, interval, checkpoints)
-    val booster = Booster.fromBytes(job.run(supply, supervisor))
+    val interval = job.settings.progressInterval
+    val supervisor = new FitSupervisor(job.context, source, recipe, getNumRounds, interval, checkpoints)
+    val booster = Booster.fromBytes(Recipe.unwrapping(job.run(supply, supervisor)))
     checkpoints.clear()
     booster
   }

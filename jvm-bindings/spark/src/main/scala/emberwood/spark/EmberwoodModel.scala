@@ -1,15 +1,20 @@
 package emberwood.spark
 
+import emberwood.core.{ParameterException, Scores, Series}
+import org.apache.spark.ml.linalg.{Vector, Vectors}
 import org.apache.spark.ml.util.{DefaultParamsWritable, MLWriter}
 import org.apache.spark.sql.types.StructType
 import org.apache.spark.sql.{DataFrame, Dataset}
 
 import scala.jdk.CollectionConverters._
+import scala.jdk.OptionConverters._
 
 /** What the models have in common. */
-private[spark] trait EmberwoodModel[Self] extends EmberwoodParams with DefaultParamsWritable { this: Self =>
+private[spark] trait EmberwoodModel[Self] extends ColumnSetters[Self] with DefaultParamsWritable {
+  this: Self =>
 
-  private[spark] def booster: Booster
+  /** The name `booster` belongs to a parameter. */
+  private[spark] def trained: Booster
 
   private[spark] def outputs: Outputs
 
@@ -17,17 +22,43 @@ private[spark] trait EmberwoodModel[Self] extends EmberwoodParams with DefaultPa
   private[spark] def withBooster(other: Booster): Self
 
   /** In the order of the slots that `predict` expects. */
-  def featureNames: Array[String] = booster.header.featureNames.asScala.toArray
+  def featureNames: Array[String] = trained.header.featureNames.asScala.toArray
 
-  def numTrees: Int = booster.header.trees
+  def numTrees: Int = trained.header.trees
+
+  /** The metrics that the fit recorded after each round. With early stopping they go on past the best. */
+  def history: Array[Series] = trained.withModel(_.history).asScala.toArray
+
+  /** The number of rounds that early stopping kept, if it was used. */
+  def bestRound: Option[Int] = trained.header.bestRound.toScala
+
+  /** Each feature's share of the gain, as Spark's own trees have it. */
+  def featureImportances: Vector = {
+    val gains = trained.withModel(_.importance("total_gain"))
+    val total = gains.sum.max(Double.MinPositiveValue)
+    Vectors.sparse(trained.header.featureNames.size, trained.header.usedFeatures, gains.map(_ / total))
+  }
+
+  /**
+   * XGBoost's `weight`, `gain`, `total_gain`, `cover` or `total_cover`, for the features that some split
+   * reads.
+   */
+  def featureImportance(kind: String): Map[String, Double] =
+    trained.header.usedFeatures
+      .map(trained.header.featureNames.get)
+      .zip(trained.withModel(_.importance(kind)))
+      .toMap
+
+  /** Writes a new file for XGBoost at a Hadoop path, which ends in `.json` or `.ubj`. */
+  def exportXGBoost(path: String): Unit = exportXGBoost(path, Map.empty)
+
+  def exportXGBoost(path: String, options: Map[String, Any]): Unit = Exchange.write(trained, path, options)
 
   /** The trees in Emberwood's own format, which `emberwood.core.Model.fromBytes` reads without Spark. */
-  def toBytes: Array[Byte] = booster.bytes.clone
+  def toBytes: Array[Byte] = trained.bytes.clone
 
   /** Scores plain columns, whatever the model was trained from. */
   def setFeaturesCols(names: Array[String]): Self = clear(featuresCol).set(featuresCols, names)
-
-  def setFeaturesEncoding(name: String): Self = set(featuresEncoding, name)
 
   def setDevice(value: String): Self = checkAndSet(device, value)
 
@@ -35,25 +66,39 @@ private[spark] trait EmberwoodModel[Self] extends EmberwoodParams with DefaultPa
 
   def setDeviceMemoryBudget(value: String): Self = checkAndSet(deviceMemoryBudget, value)
 
-  override def write: MLWriter = new ModelWriter(super.write, booster)
+  override def write: MLWriter = new ModelWriter(super.write, trained)
+
+  final private[spark] def score(features: Vector): Scores = {
+    for (column <- named(baseMarginCol)) {
+      throw new ParameterException(
+        s"baseMarginCol is '$column', which one vector lacks; use transform, or clear it to score without margins"
+      )
+    }
+    trained.score(features)
+  }
 
   final private[spark] def scoredSchema(schema: StructType): StructType = {
-    booster.check(features(schema).map(_.field))
-    Outputs.append(schema, outputs.fields)
+    trained.check(features(schema).map(_.field))
+    baseMargins(schema)
+    Outputs.append(schema, allOutputs.flatMap(_.fields))
   }
 
   final private[spark] def scored(dataset: Dataset[_]): DataFrame = {
     scoredSchema(dataset.schema)
     // numThreads is left out: it is meant for the one task that trains, and scoring runs on every slot.
     val parameters = nativeValues(Seq(device, memoryBudget, deviceMemoryBudget))
-    val inputs = features(dataset.schema)
-    val shared = dataset.sparkSession.sparkContext.broadcast(booster)
-    Score.append(dataset, inputs.map(_.column), new Scorer(shared, parameters, inputs.map(_.field), outputs))
+    val (inputs, margins) = (features(dataset.schema), baseMargins(dataset.schema))
+    val shared = dataset.sparkSession.sparkContext.broadcast(trained)
+    val scorer = Scorer(shared, parameters, inputs.map(_.field), margins.map(_.field), allOutputs)
+    Score.append(dataset, (inputs ++ margins).map(_.column), scorer)
   }
 
-  private def features(schema: StructType): Seq[Input] = {
-    val (columns, matched) = (inputColumns(schema), new FeatureMatch(booster.header))
-    plainFeatureNames
-      .fold(Seq(matched.listed(columns.listed($(featuresCol)))))(matched.plain(_).map(columns.plain))
-  }
+  private def allOutputs: Seq[Outputs] = Seq(outputs) ++
+    named(leafPredictionCol).map(new LeafOutputs(_, numTrees)) ++
+    named(contribPredictionCol).map(ContributionOutputs(_, trained.header))
+
+  private def features(schema: StructType): Seq[Input] = featureInputs(inputColumns(schema), Some(trained))
+
+  private def baseMargins(schema: StructType): Option[Input] =
+    named(baseMarginCol).map(inputColumns(schema).baseMargins)
 }

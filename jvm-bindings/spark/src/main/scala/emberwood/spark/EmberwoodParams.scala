@@ -56,11 +56,52 @@ private[spark] trait EmberwoodParams
 
   final def getCheckpointPath: String = $(checkpointPath)
 
+  /** Margins that the trees add to: a number, or an array or a vector with one for each output. */
+  final val baseMarginCol: Param[String] =
+    optionalColumn("baseMarginCol", "Margins that the trees add to, in training and in scoring.")
+
+  final def getBaseMarginCol: String = $(baseMarginCol)
+
+  /** An output column with the leaf that a row ends in in each tree. */
+  final val leafPredictionCol: Param[String] =
+    optionalColumn("leafPredictionCol", "An output column with the leaf that a row ends in in each tree.")
+
+  final def getLeafPredictionCol: String = $(leafPredictionCol)
+
+  /** An output column with, for each output, the SHAP value of each feature and then the bias. */
+  final val contribPredictionCol: Param[String] =
+    optionalColumn(
+      "contribPredictionCol",
+      "An output column with each feature's SHAP value and then the bias."
+    )
+
+  final def getContribPredictionCol: String = $(contribPredictionCol)
+
+  /** It is empty, for no column, by default. */
+  final private[spark] def optionalColumn(name: String, doc: String): Param[String] = {
+    val param = new Param[String](this, name, doc)
+    setDefault(param, "")
+    param
+  }
+
+  final private[spark] def named(column: Param[String]): Option[String] = get(column).filter(_.nonEmpty)
+
+  /** In the order of a model's features, if there is one. */
+  final private[spark] def featureInputs(columns: InputColumns, model: Option[Booster]): Seq[Input] = {
+    val matched = model.map(booster => new FeatureMatch(booster.header))
+    plainFeatureNames match {
+      case Some(names) => matched.fold(names)(_.plain(names)).map(columns.plain)
+      case None =>
+        val listed = columns.listed($(featuresCol))
+        Seq(matched.fold(listed)(_.listed(listed)))
+    }
+  }
+
   final private[spark] def inputColumns(schema: StructType): InputColumns =
     new InputColumns(schema, Some($(featuresEncoding)).filter(_.nonEmpty).map(Encoding.named))
 
   /** None where the features are in `featuresCol`. */
-  final private[spark] def plainFeatureNames: Option[Seq[String]] =
+  private def plainFeatureNames: Option[Seq[String]] =
     get(featuresCols).map(_.toSeq).map { names =>
       if (isSet(featuresCol))
         throw new ParameterException("both featuresCol and featuresCols are set; set only one")
@@ -82,4 +123,15 @@ private[spark] trait EmberwoodParams
     Parameters.check(Map(param.name -> value).asJava)
     set(param, value)
   }
+}
+
+/** Setters that estimators and models both have. */
+private[spark] trait ColumnSetters[Self] extends EmberwoodParams { this: Self =>
+  def setFeaturesEncoding(name: String): Self = set(featuresEncoding, name)
+
+  def setBaseMarginCol(name: String): Self = set(baseMarginCol, name)
+
+  def setLeafPredictionCol(name: String): Self = set(leafPredictionCol, name)
+
+  def setContribPredictionCol(name: String): Self = set(contribPredictionCol, name)
 }

@@ -1,37 +1,66 @@
 package emberwood.spark
 
-import org.apache.spark.ml.param.ParamMap
-import org.apache.spark.ml.util.{DefaultParamsReadable, DefaultParamsWritable, Identifiable}
+import emberwood.core.{ParameterException, Task}
+import org.apache.spark.ml.param.{ParamMap, StringArrayParam}
+import org.apache.spark.ml.util.{DefaultParamsReadable, Identifiable}
 import org.apache.spark.sql.types.StructType
 import org.apache.spark.sql.{Dataset, SparkSession}
 
+import scala.annotation.varargs
+
 /**
- * Gradient-boosted trees for a numeric label.
+ * Gradient-boosted trees for one numeric label, or several.
  *
  * {{{
  * val model = new EmberwoodRegressor().setFeaturesCols("rooms", "area").setLabelCol("price").fit(train)
  * model.transform(test).select("prediction")
  * }}}
  */
-final class EmberwoodRegressor(override val uid: String)
-    extends RegressorBase[EmberwoodRegressor]
-    with DefaultParamsWritable {
+final class EmberwoodRegressor(override val uid: String) extends RegressorBase[EmberwoodRegressor] {
 
   def this() = this(Identifiable.randomUID("emberwoodRegressor"))
 
+  /** Several targets, or the two bounds of a survival time, in place of `labelCol`. */
+  val labelCols: StringArrayParam = new StringArrayParam(
+    this,
+    "labelCols",
+    "Several targets, or the two bounds of a survival time, in place of labelCol."
+  )
+
+  def getLabelCols: Array[String] = $(labelCols)
+
+  def setLabelCols(names: Array[String]): EmberwoodRegressor = set(labelCols, names)
+
+  @varargs def setLabelCols(first: String, others: String*): EmberwoodRegressor = setLabelCols(
+    (first +: others).toArray
+  )
+
   /** Spark's own `fit` fails on a column name with a dot. */
-  override def fit(dataset: Dataset[_]): EmberwoodRegressionModel = copyValues(train(dataset).setParent(this))
+  override def fit(dataset: Dataset[_]): EmberwoodRegressionModel = train(dataset)
+
+  /** Also records the metrics on `validation`, which needs the same columns. It stays on the cluster. */
+  def fit(dataset: Dataset[_], validation: Dataset[_]): EmberwoodRegressionModel = model(
+    trainBooster(dataset, Some(validation))
+  )
 
   /** Trains on what `saveDataset` wrote. The model scores the feature columns that this estimator names. */
-  def fitDataset(session: SparkSession, path: String): EmberwoodRegressionModel =
-    copyValues(new EmberwoodRegressionModel(uid, trainBooster(session, path)).setParent(this))
+  def fitDataset(session: SparkSession, path: String): EmberwoodRegressionModel = model(
+    trainBooster(session, path)
+  )
 
-  override protected def train(dataset: Dataset[_]): EmberwoodRegressionModel =
-    new EmberwoodRegressionModel(uid, trainBooster(dataset))
+  override protected def train(dataset: Dataset[_]): EmberwoodRegressionModel = model(
+    trainBooster(dataset, None)
+  )
 
-  override def transformSchema(schema: StructType): StructType = {
-    planFit(schema)
-    Outputs.append(schema, new RegressionOutputs($(predictionCol)).fields)
+  override def transformSchema(schema: StructType): StructType = fittedSchema(schema) { plan =>
+    val outputs = get(initialModel)
+      .map(_.header.outputs)
+      .getOrElse(getObjective match {
+        case "reg:quantileerror" => getQuantileAlpha.split(',').count(_.exists(_.isDigit))
+        case "survival:aft" => 1
+        case _ => plan.inputs.labels.size
+      })
+    new RegressionOutputs($(predictionCol), outputs).fields
   }
 
   /** The memory that a fit would take on a table of this size. It reads no data. */
@@ -39,7 +68,20 @@ final class EmberwoodRegressor(override val uid: String)
 
   override def copy(extra: ParamMap): EmberwoodRegressor = defaultCopy(extra)
 
-  override private[spark] def isClassifier: Boolean = false
+  override private[spark] def task: Task = Task.REGRESSION
+
+  override private[spark] def labelInputs(columns: InputColumns): Seq[Input] =
+    get(labelCols).fold(super.labelInputs(columns)) { names =>
+      if (isSet(labelCol)) throw new ParameterException("both labelCol and labelCols are set; set only one")
+      if (names.isEmpty) throw new ParameterException("labelCols is empty; name at least one column")
+      names.toSeq.map(columns.number("label", _))
+    }
+
+  override private[spark] def groupInput(columns: InputColumns): Option[Input] = None
+
+  private def model(booster: Booster): EmberwoodRegressionModel = copyValues(
+    new EmberwoodRegressionModel(uid, booster).setParent(this)
+  )
 }
 
 object EmberwoodRegressor extends DefaultParamsReadable[EmberwoodRegressor] {

@@ -11,7 +11,7 @@ final private[spark] class FeatureMatch(header: ModelHeader) {
   private val trained = header.featureNames.asScala
 
   /** A model file may spell out its unnamed slots as `column[0]`, `column[1]` and so on. */
-  private val hasNames =
+  val hasNames =
     header.hasFeatureNames && !trained.zipWithIndex.forall { case (name, slot) => name.endsWith(s"[$slot]") }
 
   def plain(names: Seq[String]): Seq[String] = {

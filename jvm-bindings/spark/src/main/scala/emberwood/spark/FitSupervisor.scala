@@ -10,7 +10,7 @@ import scala.concurrent.duration.FiniteDuration
 final private[spark] class FitSupervisor(
     context: SparkContext,
     source: Source,
-    parameters: Map[String, String],
+    recipe: Recipe,
     numRounds: Int,
     interval: FiniteDuration,
     checkpoints: Checkpoints
@@ -22,7 +22,7 @@ final private[spark] class FitSupervisor(
 
   override def begin(): Work = {
     progress = new Progress(numRounds, interval, checkpoints.round)
-    Boosting(source, parameters, checkpoints.resume)
+    Boosting(source, recipe, checkpoints.resume)
   }
 
   override def answer[R](note: Note[R], workers: Int): R = note match {

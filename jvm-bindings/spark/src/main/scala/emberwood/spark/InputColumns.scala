@@ -1,10 +1,11 @@
 package emberwood.spark
 
 import emberwood.core.{DataException, Encoding}
-import org.apache.spark.ml.attribute.AttributeGroup
+import org.apache.spark.ml.attribute.{Attribute, AttributeGroup, NominalAttribute}
 import org.apache.spark.ml.linalg.SQLDataTypes.VectorType
+import org.apache.spark.ml.linalg.Vector
 import org.apache.spark.sql.Column
-import org.apache.spark.sql.functions.col
+import org.apache.spark.sql.functions.{col, udf}
 import org.apache.spark.sql.types._
 
 /** A column as the native library will see it: `column` gives values of `field`'s type. */
@@ -22,6 +23,20 @@ final private[spark] case class Input(field: StructField, column: Column) {
       .flatMap(_.attributes)
       .map(_.toSeq.flatMap(_.name).distinct)
       .filter(names => slotCount.contains(names.size))
+
+  /**
+   * The slots, or 0 for a plain column, that metadata marks as categories. Buckets are ordered, so they are
+   * not.
+   */
+  def nominalSlots: Seq[Int] = {
+    val attributes = field.dataType match {
+      case _: NumericType => Seq(Attribute.fromStructField(field))
+      case _ => slots.flatMap(_.attributes).fold(Seq.empty[Attribute])(_.toSeq)
+    }
+    attributes.zipWithIndex.collect {
+      case (nominal: NominalAttribute, slot) if !nominal.isOrdinal.contains(true) => slot
+    }
+  }
 }
 
 /** Finds a schema's columns and checks their types for the part they are to play. */
@@ -31,12 +46,10 @@ final private[spark] class InputColumns(schema: StructType, encoding: Option[Enc
   def plain(name: String): Input = packed(
     input("feature", name) {
       case number if isNumber(number) => readable(number)
-      case other @ (BooleanType | DateType | TimestampType | TimestampNTZType) => other
-    } {
-      case _: StringType => "text is not a feature yet, so cast it or encode it with StringIndexer"
-      case _ =>
-        "featuresCols takes numbers, booleans, dates and timestamps, and featuresCol a vector or an array"
-    }
+      case other @ (BooleanType | DateType | TimestampType | TimestampNTZType | _: StringType) => other
+    }(_ =>
+      "featuresCols takes numbers, strings, booleans, dates and timestamps, and featuresCol a vector or an array"
+    )
   )
 
   def listed(name: String): Input = packed(
@@ -61,6 +74,24 @@ final private[spark] class InputColumns(schema: StructType, encoding: Option[Enc
       case number if isNumber(number) => readable(number)
       case BooleanType => DoubleType
     }(_ => "cast it to a number")
+
+  /** Doubles would merge large decimals. */
+  def group(name: String): Input =
+    input("group", name) {
+      case _: DecimalType | BooleanType | DateType => StringType
+      case other @ (_: NumericType | _: StringType) => other
+    }(_ => "cast it to a number or a string")
+
+  /** Gives a double, or an array of them. */
+  def baseMargins(name: String): Input = {
+    val found = input("base margin", name) {
+      case number if isNumber(number) => DoubleType
+      case ArrayType(element, _) if isNumber(element) => ArrayType(DoubleType)
+      case VectorType => VectorType
+    }(_ => "it takes a number, or an array or a vector with one for each output")
+    if (found.field.dataType != VectorType) found
+    else Input(StructField(name, ArrayType(DoubleType)), InputColumns.values(found.column))
+  }
 
   /** Integers of another width are refused, since they may well be bit patterns that were widened. */
   private def packed(input: Input): Input = encoding.fold(input) { encoding =>
@@ -106,4 +137,11 @@ final private[spark] class InputColumns(schema: StructType, encoding: Option[Enc
       if (wanted == field.dataType) column else column.cast(wanted)
     )
   }
+}
+
+private object InputColumns {
+
+  /** Spark's `vector_to_array` throws on a null. */
+  private def values(vectors: Column): Column =
+    udf((vector: Vector) => Option(vector).map(_.toArray)).apply(vectors)
 }

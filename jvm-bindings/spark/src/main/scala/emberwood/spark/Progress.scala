@@ -1,7 +1,6 @@
 package emberwood.spark
 
-import emberwood.core.Loss
-import emberwood.spark.Boosting.{Prepared, Report}
+import emberwood.spark.Boosting.{Prepared, Report, Standing}
 
 import java.util.Locale
 import java.util.concurrent.atomic.AtomicReference
@@ -14,7 +13,7 @@ final private[spark] class Progress(numRounds: Int, interval: FiniteDuration, ex
 
   private val news = new AtomicReference(Option.empty[String])
   private val devices = mutable.Buffer.empty[String]
-  private val losses = mutable.Buffer.empty[Loss]
+  private val standings = mutable.Buffer.empty[Standing]
   private var lastRound = 0
   private var lastTime = Deadline.now
   private var perRound: Duration = Duration.Zero
@@ -40,21 +39,27 @@ final private[spark] class Progress(numRounds: Int, interval: FiniteDuration, ex
 
   /** No worker can finish a later round before all have reported this one. Returns the next to report. */
   def reported(report: Report, workers: Int): Int = {
-    if (losses.isEmpty) {
+    if (standings.isEmpty) {
       perRound = (Deadline.now - lastTime).max(1.nano) / (report.round - lastRound).toDouble
       startTiming(report.round)
     }
-    losses += report.loss
-    if (losses.size == workers) {
-      val mean = losses.map(_.total).sum / losses.map(_.weight).sum
+    standings += report.standing
+    if (standings.size == workers) {
       val left = Progress.spell(perRound * (numRounds - report.round).toDouble)
-      val line = "round %d of %d, training %s %.6g, %s left"
-        .formatLocal(Locale.ROOT, report.round, numRounds, report.loss.name, mean, left)
-      losses.clear()
+      val values = metrics.map { case (name, value) => "%s %.6g, ".formatLocal(Locale.ROOT, name, value) }
+      val line = s"round ${report.round} of $numRounds, ${values.mkString}$left left"
+      standings.clear()
       news.set(Some(line))
       SparkLog.info(line)
     }
     (report.round + (interval / perRound).max(1)).min(numRounds.toDouble).toInt
+  }
+
+  /** Recorded metrics are the same on all workers. A ranking loss has no weight, and is left out. */
+  private def metrics: Seq[(String, Double)] = standings.head.getOrElse {
+    val losses = standings.flatMap(_.left.toOption)
+    val weight = losses.map(_.weight).sum
+    Option.when(weight > 0)(s"training ${losses.head.name}" -> losses.map(_.total).sum / weight).toSeq
   }
 
   private def startTiming(round: Int): Unit = {

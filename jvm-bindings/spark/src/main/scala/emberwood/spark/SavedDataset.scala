@@ -1,6 +1,6 @@
 package emberwood.spark
 
-import emberwood.core.{DataException, DatasetBuilder, Manifest, Trainer}
+import emberwood.core.{DataException, DatasetBuilder, Manifest, Task, Trainer}
 import emberwood.spark.team.{Member, Supply}
 import org.apache.hadoop.conf.Configuration
 import org.apache.hadoop.fs.Path
@@ -30,7 +30,7 @@ final private[spark] class SavedDataset(folder: Path, manifest: Manifest, conf: 
 
   override def dependencies: Seq[Dependency[_]] = Nil
 
-  def source(isClassifier: Boolean): Source = SavedDataset.Parts(folder, manifest, isClassifier, conf)
+  def source(task: Task): Source = SavedDataset.Parts(folder, manifest, task, conf)
 }
 
 private[spark] object SavedDataset {
@@ -50,11 +50,10 @@ private[spark] object SavedDataset {
   final private case class Parts(
       folder: Path,
       manifest: Manifest,
-      isClassifier: Boolean,
+      task: Task,
       conf: SerializableConfiguration
   ) extends Source {
-    override protected def builder: DatasetBuilder =
-      if (isClassifier) Trainer.classifier(manifest) else Trainer.regressor(manifest)
+    override protected def builder: DatasetBuilder = Trainer.of(task, manifest)
 
     override protected def feed(trainer: Trainer, member: Member): Unit = for (index <- member.share)
       trainer.pushPart(index, HadoopFiles.read(new Path(folder, manifest.partNames.get(index)), conf.value))

@@ -16,7 +16,7 @@ import org.apache.spark.sql.{Column, DataFrame, Dataset}
 final private[spark] case class Score(scorer: Scorer, children: Seq[Expression])
     extends Generator
     with CodegenFallback {
-  override def elementSchema: StructType = StructType(scorer.outputs.fields)
+  override def elementSchema: StructType = StructType(scorer.fields)
 
   /**
    * Views and joins carry a plan into sessions that `transform` never saw. The optimizer asks this of every
@@ -42,7 +42,7 @@ private[spark] object Score {
       case alias: Alias => alias.child
       case column => column
     }
-    val fields = scorer.outputs.fields
+    val fields = scorer.fields
     val scores = fields.map(field => AttributeReference("score", field.dataType, field.nullable)())
     val scored = Generate(Score(scorer, values), Nil, outer = false, None, scores, input)
     val named = scores.zip(fields).collect {

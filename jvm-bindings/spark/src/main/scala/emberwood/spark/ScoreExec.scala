@@ -3,7 +3,7 @@ package emberwood.spark
 import org.apache.spark.rdd.RDD
 import org.apache.spark.sql.catalyst.InternalRow
 import org.apache.spark.sql.catalyst.expressions._
-import org.apache.spark.sql.catalyst.plans.logical.{Generate, LogicalPlan, Project}
+import org.apache.spark.sql.catalyst.plans.logical.{Filter, Generate, LogicalPlan, Project}
 import org.apache.spark.sql.execution._
 
 /** Runs a `Score` in batches, where Spark would run a generator row by row. */
@@ -37,17 +37,37 @@ final private[spark] case class ScoreExec(
 private[spark] object ScoreExec {
   object Strategy extends SparkStrategy {
     override def apply(plan: LogicalPlan): Seq[SparkPlan] = plan match {
-      case generate @ Generate(Score(scorer, values), _, _, _, scores, child) =>
-        val features = values.map {
-          case column: Attribute => column
-          case value => Alias(value, "feature")()
-        }
-        val computed = features.collect { case alias: Alias => alias }
-        val input = if (computed.isEmpty) child else Project(child.output ++ computed, child)
-        // Most features are not wanted after scoring, and carrying them along costs more than packing them.
-        val carried = generate.requiredChildOutput
-        Seq(ScoreExec(scorer, features.map(_.toAttribute), carried, scores, planLater(input)))
+      case Project(list, generate @ Scored(score)) =>
+        Seq(ProjectExec(list, planned(generate, score, plan.references)))
+      case Project(list, filter @ Filter(condition, generate @ Scored(score))) =>
+        val scored = planned(generate, score, plan.references ++ filter.references)
+        Seq(ProjectExec(list, FilterExec(condition, scored)))
+      case generate @ Scored(score) => Seq(planned(generate, score, generate.outputSet))
       case _ => Nil
+    }
+
+    /** Spark never prunes a generator's columns, so outputs that are not `used` are dropped here. */
+    private def planned(generate: Generate, score: Score, used: AttributeSet): SparkPlan = {
+      val starts = score.scorer.outputs.scanLeft(0)(_ + _.fields.size)
+      val columns = starts.lazyZip(starts.tail).map(generate.generatorOutput.slice)
+      val (outputs, scores) = score.scorer.outputs.zip(columns).filter(_._2.exists(used.contains)).unzip
+      val features = score.children.map {
+        case column: Attribute => column
+        case value => Alias(value, "feature")()
+      }
+      val computed = features.collect { case alias: Alias => alias }
+      val input =
+        if (computed.isEmpty) generate.child else Project(generate.child.output ++ computed, generate.child)
+      // Most features are not wanted after scoring, and carrying them along costs more than packing them.
+      val carried = generate.requiredChildOutput
+      val scorer = score.scorer.copy(outputs = outputs)
+      ScoreExec(scorer, features.map(_.toAttribute), carried, scores.flatten, planLater(input))
+    }
+  }
+
+  private object Scored {
+    def unapply(generate: Generate): Option[Score] = Some(generate.generator).collect { case score: Score =>
+      score
     }
   }
 }

@@ -12,8 +12,8 @@ private[spark] trait Source extends Serializable {
   protected def feed(trainer: Trainer, member: Member): Unit
 
   /** Runs `use` on a trainer that holds the worker's rows. */
-  final def load[T](member: Member, parameters: Map[String, String])(use: Trainer => T): T =
-    Using.resource(member.open(builder, parameters)) { trainer =>
+  final def load[T](member: Member, recipe: Recipe)(use: Trainer => T): T =
+    Using.resource(recipe.open(builder, member)) { trainer =>
       feed(trainer, member)
       member.tell(Loaded)
       use(trainer)

@@ -12,7 +12,9 @@ final class JavaUsage {
                 .setNumRounds(10)
                 .setLabelCol("label")
                 .setFeaturesCols("a", "b")
-                .fit(data)
+                .setBaseMarginCol("")
+                .fit(data, data)
+                .setContribPredictionCol("shap")
                 .setDevice("cpu")
                 .setThresholds(new double[] {0.5, 0.5})
                 .transform(data);

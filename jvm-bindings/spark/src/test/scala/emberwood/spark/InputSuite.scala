@@ -24,6 +24,7 @@ class InputSuite extends SparkSuite {
     val numbers =
       Seq("byte", "short", "int", "long", "float", "double", "decimal(9, 2)", "decimal(30, 4)", "boolean")
     val values = numbers.map(name => s"cast(id % 3 as $name)") ++ Seq(
+      "string(id % 3)",
       "date_from_unix_date(cast(id % 3 as int))",
       "timestamp_seconds(id % 3)",
       "cast(timestamp_seconds(id % 3) as timestamp_ntz)"
@@ -87,7 +88,7 @@ class InputSuite extends SparkSuite {
     assert(model.numFeatures == slots && accuracy(model.transform(data)) == 1)
     assert(model.predict(Vectors.sparse(slots, Array(1), Array(1.0))) == 1)
     // What each scoring task receives.
-    assert(SerializationUtils.serialize(model.booster).length < 10000)
+    assert(SerializationUtils.serialize(model.trained).length < 10000)
   }
 
   test("any legal column name works") {
@@ -124,8 +125,8 @@ class InputSuite extends SparkSuite {
 
   test("unusable feature columns are named") {
     val data = table().withColumn("city", lit("Oslo"))
-    refused[DataException]("'city'", "string", "StringIndexer")(
-      classifier.setFeaturesCols("a", "city").fit(data)
+    refused[DataException]("'city'", "binary", "featuresCols")(
+      classifier.setFeaturesCols("a", "city").fit(data.withColumn("city", expr("binary(city)")))
     )
     refused[DataException]("'town'", "city")(classifier.setFeaturesCols("town").fit(data))
     refused[DataException]("'a'", "featuresCols")(classifier.setFeaturesCol("a").fit(data))

@@ -57,7 +57,7 @@ class PersistenceSuite extends SparkSuite {
         throw new IOException("the disk is full")
       }
     }
-    assertThrows[IOException](new ModelWriter(failing, small.booster).overwrite().save(path))
+    assertThrows[IOException](new ModelWriter(failing, small.trained).overwrite().save(path))
     val row = Vectors.dense(1, 0, 0)
     assert(EmberwoodRegressionModel.load(path).predict(row) == small.predict(row))
     assert(siblings(path) == Seq("model"))

@@ -74,7 +74,7 @@ class TransformSuite extends SparkSuite {
     refused[DataException]("2 features", "3")(fromVectors.transform(assembled(table(), Array("a", "b"))))
     refused[DataException]("lacks", "'c'")(fromVectors.transform(assembled(table(), Array("a", "b", "id"))))
     refused[DataException]("'b'")(fromColumns.transform(table().drop("b")))
-    refused[DataException]("'b'", "string")(fromColumns.transform(table().withColumn("b", lit("1"))))
+    refused[DataException]("'b'", "text")(fromColumns.transform(table().withColumn("b", lit("1"))))
     refused[DataException]("'b'", "date")(
       fromColumns.transform(table().withColumn("b", expr("current_date()")))
     )

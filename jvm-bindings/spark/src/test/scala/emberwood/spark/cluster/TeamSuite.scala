@@ -1,6 +1,6 @@
 package emberwood.spark.cluster
 
-import emberwood.core.{DataException, OutOfMemoryException}
+import emberwood.core.{CustomMetric, DataException, OutOfMemoryException}
 import emberwood.spark.EmberwoodClassificationModel
 import org.apache.spark.ml.evaluation.BinaryClassificationEvaluator
 import org.apache.spark.ml.tuning.{CrossValidator, ParamGridBuilder}
@@ -9,6 +9,7 @@ import org.apache.spark.SparkConf
 import org.scalatest.concurrent.Eventually.{eventually, interval, timeout}
 import org.scalatest.time.SpanSugar._
 
+import java.lang.reflect.Proxy
 import java.net.Socket
 import scala.concurrent.Await
 import scala.util.{Random, Try, Using}
@@ -86,6 +87,26 @@ class TeamSuite extends ClusterSuite(executors = 3, cores = 1) {
       assert(fitOn(3, estimator.setNumWorkers(3), data.repartition(5).sortWithinPartitions(rand(1))) == alone)
     }
     assert(fitOn(1, sampling, duplicated) != fitOn(1, plain, duplicated))
+  }
+
+  test("executors go on from a model with strings, validation rows and a custom metric") {
+    def metric(failure: Option[String]) = Proxy
+      .newProxyInstance(getClass.getClassLoader, Array(classOf[CustomMetric]), new MeanMargin(failure))
+      .asInstanceOf[CustomMetric]
+    val data = table().withColumn("town", expr("string(id % 9)"))
+    def estimator = three
+      .setFeaturesCols("a", "b", "town")
+      .setNumRounds(2)
+      .setCustomMetric(metric(None))
+    val start = estimator.fit(data, data.where("id < 500"))
+    val added = estimator.setInitialModel(start).fit(data, data.where("id < 500"))
+    assert(
+      added.toBytes.sameElements(
+        estimator.setNumRounds(4).setNumWorkers(1).fit(data, data.where("id < 500")).toBytes
+      )
+    )
+    val failing = three.setCustomMetric(metric(Some("mine")))
+    assert(intercept[ArithmeticException](failing.fit(data)).getMessage == "mine")
   }
 
   test("by default large data takes every executor, even from one partition, and small data takes one") {
