@@ -6,7 +6,6 @@ use emberwood_data::{
 use emberwood_formula::Loss;
 use emberwood_metric::RankKind;
 use emberwood_model::{Model, Objective, Tree};
-use parking_lot::Mutex;
 
 use crate::constraints::Constraints;
 use crate::custom::Custom;
@@ -22,10 +21,6 @@ use crate::scales::{Scales, diverged};
 use crate::scored::Block;
 use crate::sharing::{Growth, SharedRows, choose_sharding, owned_layout};
 use crate::start::set_start_scores;
-
-/// Held from a fit's plan until its memory is allocated, so that two fits never plan on the same free bytes.
-/// Nothing waits for another worker meanwhile.
-static RESERVING: Mutex<()> = Mutex::new(());
 
 pub(crate) struct Learner {
     pub params: Params,
@@ -139,11 +134,10 @@ impl Learner {
         data.raw.make_room(shape.cuts_bytes() as u64, budget)?;
         let cuts_lease = budget.lease(shape.cuts_bytes(), Phase::Sketch, "cuts")?;
 
-        let reserving = RESERVING.lock();
-        let (plan, local) = devices.load(&mut data.raw, &binning, &shape, state, context)?;
+        let (plan, local, turn) = devices.load(&mut data.raw, &binning, &shape, state, context)?;
         data.raw.release();
         let mut rows = SharedRows::new(local, binning, &shape, &plan.choices, team, budget)?;
-        drop(reserving);
+        drop(turn);
         rows.agree_on_limits()?;
         let (params, team, targets) = (
             params.clone(),

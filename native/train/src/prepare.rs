@@ -8,7 +8,7 @@ use emberwood_data::{
 use crate::device::{Device, RowState, Rows, RowsInput};
 use crate::idle::Idle;
 use crate::params::Params;
-use crate::plan::{Loading, Plan, Room, Shape};
+use crate::plan::{Loading, Plan, Room, Shape, Turn};
 
 /// What a fit gets beyond its minimum, when that minimum is already over its target.
 const SLACK_BYTES: u64 = 64 << 20;
@@ -92,16 +92,16 @@ impl<'a> Devices<'a> {
         shape: &Shape,
         state: RowState,
         Context { budget, scratch, .. }: Context,
-    ) -> Result<(Plan, Box<dyn Rows>)> {
+    ) -> Result<(Plan, Box<dyn Rows>, Turn)> {
         self.attempt(shape.rows > 0, |device| {
             let mut tries = 1..MAX_PLANS;
             loop {
-                let plan = make_plan(device, shape, raw, budget)?;
+                let (plan, turn) = Turn::take(budget, || make_plan(device, shape, raw, budget))?;
                 match device.load(raw, RowsInput { binning, shape, choices: &plan.choices, state, scratch }) {
                     // Something else took memory between the plan and the device's claim on it.
                     Err(Error::OutOfMemory(refusal))
                         if refusal.phase == Phase::Planning && tries.next().is_some() => {}
-                    loaded => return Ok((plan, loaded?)),
+                    loaded => return Ok((plan, loaded?, turn)),
                 }
             }
         })

@@ -1,12 +1,14 @@
 //! Collects a worker's share of a saved data set's parts.
 
 use std::borrow::Cow;
+use std::ptr::NonNull;
 use std::sync::Arc;
 
 use arrow_array::cast::AsArray;
 use arrow_array::types::{UInt8Type, UInt16Type, UInt32Type};
 use arrow_array::{Array, RecordBatch};
-use arrow_ipc::reader::StreamReader;
+use arrow_buffer::Buffer;
+use arrow_ipc::reader::StreamDecoder;
 use arrow_schema::SchemaRef;
 use rayon::prelude::*;
 
@@ -73,7 +75,10 @@ impl DatasetReader {
             )));
         }
         self.raw.make_room(self.budget.target() / 3, &self.budget)?;
-        let batch = StreamReader::try_new(bytes, None).and_then(|mut batches| batches.next().transpose());
+        // SAFETY: Arrow only reads the bytes, and the batch's values are copied before this function returns.
+        let mut borrowed =
+            unsafe { Buffer::from_custom_allocation(NonNull::from(bytes).cast(), bytes.len(), Arc::new(())) };
+        let batch = StreamDecoder::new().decode(&mut borrowed);
         let batch = (batch.map_err(|error| invalid(part, error))?)
             .filter(|batch| batch.schema() == self.schema && batch.num_rows() as u64 == part.rows)
             .ok_or_else(|| invalid(part, "its columns or rows are not those in the manifest"))?;

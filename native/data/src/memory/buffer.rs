@@ -4,7 +4,7 @@ use std::marker::PhantomData;
 use std::ops::{Deref, DerefMut};
 
 use bytemuck::{Pod, Zeroable};
-use memmap2::MmapMut;
+use memmap2::{MmapMut, MmapOptions};
 
 use super::{Budget, Lease};
 use crate::error::{OutOfMemory, Phase, Result};
@@ -16,9 +16,19 @@ pub const HUGE_PAGE_BYTES: usize = 2 << 20;
 
 impl Budget {
     pub fn copy_of<T: Pod>(&self, values: &[T], phase: Phase, purpose: &'static str) -> Result<Buffer<T>> {
-        let mut copy = self.zeroed(values.len(), phase, purpose)?;
+        let mut copy = self.committed(values.len(), phase, purpose)?;
         copy.copy_from_slice(values);
         Ok(copy)
+    }
+
+    /// Zeroed values that are all about to be written. Taking their pages at once saves a fault for each.
+    pub(crate) fn committed<T: Pod>(
+        &self,
+        len: usize,
+        phase: Phase,
+        purpose: &'static str,
+    ) -> Result<Buffer<T>> {
+        self.allocate(len, usize::MAX, phase, purpose, |bytes| Storage::new(bytes, true))
     }
 
     /// Allocates `len` zeroed values in host memory, aligned to a cache line.
@@ -35,13 +45,7 @@ impl Budget {
         phase: Phase,
         purpose: &'static str,
     ) -> Result<Buffer<T>> {
-        self.allocate(len, counted, phase, purpose, |bytes| {
-            if bytes < MAPPED_BYTES {
-                Storage::heap(bytes)
-            } else {
-                Storage::mapped(bytes, phase == Phase::Setup)
-            }
-        })
+        self.allocate(len, counted, phase, purpose, |bytes| Storage::new(bytes, phase == Phase::Setup))
     }
 
     /// Zeroed values in a mapping of their own, however few, as a disk or a GPU needs to reach them directly.
@@ -80,7 +84,10 @@ enum Storage {
 }
 
 impl Storage {
-    fn heap(bytes: usize) -> Option<Storage> {
+    fn new(bytes: usize, commit: bool) -> Option<Storage> {
+        if bytes >= MAPPED_BYTES {
+            return Storage::mapped(bytes, commit);
+        }
         bytemuck::try_zeroed_slice_box(bytes.div_ceil(size_of::<CacheLine>())).ok().map(Storage::Heap)
     }
 
@@ -89,6 +96,9 @@ impl Storage {
         // Rows are read at random, so huge pages save many TLB misses. They need an aligned start, and the
         // slack that provides one is never touched.
         let huge_bytes = bytes / HUGE_PAGE_BYTES * HUGE_PAGE_BYTES;
+        if commit && huge_bytes == 0 {
+            return Some(Storage::Mapped(MmapOptions::new().len(bytes).populate().map_anon().ok()?, 0));
+        }
         let mut map = MmapMut::map_anon(bytes.checked_add(huge_bytes.min(HUGE_PAGE_BYTES))?).ok()?;
         let start = if huge_bytes > 0 { map.as_ptr().align_offset(HUGE_PAGE_BYTES) } else { 0 };
         #[cfg(target_os = "linux")]

@@ -93,7 +93,7 @@ impl RawChunk {
             *entry = Directory::entry(used, piece.encoding);
             used += piece.bytes.len().div_ceil(size_of::<u64>());
         }
-        let (directory, mut words) = (Directory { rows, entries }, budget.zeroed(used, phase, PURPOSE)?);
+        let (directory, mut words) = (Directory { rows, entries }, budget.committed(used, phase, PURPOSE)?);
         for (column, piece) in pieces.iter().enumerate() {
             bytemuck::cast_slice_mut(&mut words[directory.words_of(column)])[..piece.bytes.len()]
                 .copy_from_slice(piece.bytes);

@@ -148,7 +148,7 @@ impl ChunkList {
             let words = match place {
                 Place::Memory(words) => words,
                 Place::Disk(offset) => {
-                    let mut words = budget.zeroed(directory.words(), phase, READ_PURPOSE)?;
+                    let mut words = budget.committed(directory.words(), phase, READ_PURPOSE)?;
                     self.spill.read(offset, bytemuck::cast_slice_mut(&mut words))?;
                     words
                 }

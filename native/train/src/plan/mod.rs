@@ -5,11 +5,13 @@
 
 mod planner;
 mod report;
+mod turn;
 
 use std::sync::Arc;
 
 use emberwood_data::{BinLayout, Column, ColumnShape, PageStore};
 
+pub(crate) use self::turn::Turn;
 use crate::constraints::ColumnRule;
 use crate::device::TreeBounds;
 use crate::histogram::Bin;

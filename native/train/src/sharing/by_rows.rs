@@ -3,13 +3,11 @@
 
 use std::sync::Arc;
 
-use bytemuck::Zeroable;
 use emberwood_data::{
     BinLayout, Budget, Buffer, ColumnShape, Error, Instructions, LANES, Lease, Phase, Result, TILE_WORDS,
     Team,
 };
 use rayon::prelude::*;
-use serde_bytes::ByteBuf;
 
 use super::packing::{add_packed, pack};
 use crate::constraints::ColumnRule;
@@ -20,6 +18,7 @@ use crate::route::Routes;
 
 /// Larger batches would save only a few round trips.
 const MAX_BATCH_BYTES: usize = 32 << 20;
+const LENGTH_BYTES: usize = size_of::<u64>();
 
 pub(crate) struct Reducer {
     team: Team,
@@ -30,8 +29,9 @@ pub(crate) struct Reducer {
     rules: Vec<ColumnRule>,
     /// The jobs in one exchange.
     batch: usize,
-    /// This worker's histograms of a batch and, once they are sent, the team's sums of its own columns.
-    histograms: Buffer<Bin>,
+    /// This worker's histograms of a batch, and the team's sums of its own columns.
+    built: Buffer<Bin>,
+    sums: Buffer<Bin>,
     pool: Buffer<Bin>,
     _messages: Lease,
 }
@@ -45,8 +45,7 @@ pub(crate) fn owned_layout(columns: &[ColumnShape], team: &Team) -> BinLayout {
 impl Reducer {
     pub fn new(shape: &Shape, choices: &Choices, team: &Team, budget: &Budget) -> Result<Reducer> {
         let (owned, batch) = (owned_layout(&shape.columns, team), 1 + choices.extra_exchanged);
-        let (bins, purpose) =
-            (batch * Reducer::job_bins(choices, owned.histogram_bins()), "exchanged histograms");
+        let purpose = "exchanged histograms";
         Ok(Reducer {
             team: team.clone(),
             instructions: Instructions::detect(),
@@ -54,7 +53,8 @@ impl Reducer {
             local: choices.layout.clone(),
             rules: shape.rules.iter().copied().skip(team.rank()).step_by(team.size()).collect(),
             batch,
-            histograms: budget.zeroed(bins, Phase::Setup, purpose)?,
+            built: budget.zeroed(batch * choices.layout.histogram_bins(), Phase::Setup, purpose)?,
+            sums: budget.zeroed(batch * owned.histogram_bins(), Phase::Setup, purpose)?,
             pool: budget.zeroed(
                 choices.owned_slots * owned.histogram_bins(),
                 Phase::Setup,
@@ -69,10 +69,6 @@ impl Reducer {
         })
     }
 
-    fn job_bins(choices: &Choices, owned_bins: usize) -> usize {
-        choices.layout.histogram_bins().max(owned_bins)
-    }
-
     /// One job's sums on their way out, and every worker's on their way in.
     fn message_bytes(choices: &Choices, owned_bins: usize, workers: usize) -> usize {
         let bins = choices.layout.histogram_bins();
@@ -82,7 +78,7 @@ impl Reducer {
 
     /// What [`Reducer::new`] takes, apart from the pool.
     pub fn working_bytes(choices: &Choices, owned_bins: usize, workers: usize) -> usize {
-        let job_bytes = Reducer::job_bins(choices, owned_bins) * size_of::<Bin>();
+        let job_bytes = (choices.layout.histogram_bins() + owned_bins) * size_of::<Bin>();
         (1 + choices.extra_exchanged) * (job_bytes + Reducer::message_bytes(choices, owned_bins, workers))
     }
 
@@ -108,54 +104,86 @@ impl Reducer {
     ) -> Result<Vec<Found>> {
         let (mut best, staying) = (vec![Found::default(); jobs.len()], Routes::staying(routes.nodes));
         for (index, (jobs, best)) in jobs.chunks(self.batch).zip(best.chunks_mut(self.batch)).enumerate() {
-            let built = &mut self.histograms[..jobs.len() * self.local.histogram_bins()];
+            let built = &mut self.built[..jobs.len() * self.local.histogram_bins()];
             rows.histograms(if index == 0 { routes } else { &staying }, jobs, built)?;
-            let incoming = self.team.deal(self.messages(jobs.len()))?;
-            if incoming.iter().any(|packed| packed.len() != jobs.len()) {
-                return Err(Error::garbled());
-            }
+            let incoming = self.team.scatter(
+                (0..self.team.size()).into_par_iter().map(|owner| self.message(owner, jobs.len())).collect(),
+            )?;
             self.scan(jobs, &incoming, scoring, best)?;
         }
         Ok(best)
     }
 
-    /// For each worker, each job's sums of that worker's columns.
-    fn messages(&self, jobs: usize) -> Vec<Vec<ByteBuf>> {
-        let packed_for = |owner: usize, histogram: &[Bin]| {
-            let mut bytes = Vec::new();
-            for (column, &bins) in self.column_bins.iter().enumerate().skip(owner).step_by(self.team.size()) {
-                let (group, lane) = self.local.place(column);
-                pack(&histogram[group.first_bin..][..bins], lane, &mut bytes);
-            }
-            ByteBuf::from(bytes)
-        };
-        let histograms = || self.histograms.par_chunks(self.local.histogram_bins()).take(jobs);
-        let owners = (0..self.team.size()).into_par_iter();
-        owners.map(|owner| histograms().map(|histogram| packed_for(owner, histogram)).collect()).collect()
+    /// Each job's sums of another worker's columns, after their length. This one's own need no packing.
+    fn message(&self, owner: usize, jobs: usize) -> Vec<u8> {
+        if owner == self.team.rank() {
+            return Vec::new();
+        }
+        // Most cells take 6 bytes or fewer, and growing a message would copy it.
+        let job_bytes = self.local.histogram_bins() * LANES * 6 / self.team.size();
+        let runs = self.built.par_chunks(self.local.histogram_bins()).take(jobs).fold_chunks(
+            jobs.div_ceil(rayon::current_num_threads()),
+            Vec::new,
+            |mut bytes, histogram| {
+                bytes.reserve(if bytes.is_empty() {
+                    jobs.div_ceil(rayon::current_num_threads()) * job_bytes
+                } else {
+                    0
+                });
+                let start = bytes.len() + LENGTH_BYTES;
+                bytes.resize(start, 0);
+                for (column, &bins) in
+                    self.column_bins.iter().enumerate().skip(owner).step_by(self.team.size())
+                {
+                    let (group, lane) = self.local.place(column);
+                    pack(&histogram[group.first_bin..][..bins], lane, &mut bytes);
+                }
+                let length = (bytes.len() - start) as u64;
+                bytes[start - LENGTH_BYTES..start].copy_from_slice(&length.to_le_bytes());
+                bytes
+            },
+        );
+        let mut runs = runs.collect::<Vec<_>>().into_iter();
+        let mut message = runs.next().unwrap_or_default();
+        runs.for_each(|run| message.extend(run));
+        message
     }
 
     fn scan(
         &mut self,
         jobs: &[Job],
-        incoming: &[Vec<ByteBuf>],
+        incoming: &[Vec<u8>],
         scoring: Scoring,
         best: &mut [Found],
     ) -> Result<()> {
-        let Reducer { team, instructions, column_bins, owned, rules, histograms, pool, .. } = self;
+        let Reducer { team, instructions, column_bins, local, owned, rules, built, sums, pool, .. } = self;
         if owned.histogram_bins() == 0 {
             return Ok(());
         }
-        let scanner = Scanner::new(pool, owned.histogram_bins(), jobs, scoring, rules);
-        let tasks = histograms.par_chunks_mut(owned.histogram_bins()).zip(best).enumerate();
-        tasks.try_for_each(|(job, (histogram, best))| {
-            histogram.fill(Bin::zeroed());
-            for packed in incoming {
-                let mut bytes: &[u8] = &packed[job];
-                for (column, &bins) in column_bins.iter().skip(team.rank()).step_by(team.size()).enumerate() {
-                    let (group, lane) = owned.place(column);
-                    add_packed(&mut bytes, lane, &mut histogram[group.first_bin..][..bins])
-                        .ok_or_else(Error::garbled)?;
+        let others = incoming.iter().enumerate().filter(|&(rank, _)| rank != team.rank());
+        let parts: Option<Vec<_>> = others.map(|(_, message)| split_message(message, jobs.len())).collect();
+        let (parts, scanner) = (
+            parts.ok_or_else(Error::garbled)?,
+            Scanner::new(pool, owned.histogram_bins(), jobs, scoring, rules),
+        );
+        let tasks = sums
+            .par_chunks_mut(owned.histogram_bins())
+            .zip(built.par_chunks(local.histogram_bins()))
+            .zip(best);
+        tasks.enumerate().try_for_each(|(job, ((histogram, built), best))| {
+            let mut packed: Vec<&[u8]> = parts.iter().map(|parts| parts[job]).collect();
+            for (place, (column, &bins)) in
+                column_bins.iter().enumerate().skip(team.rank()).step_by(team.size()).enumerate()
+            {
+                let ((group, lane), (own_group, own_lane)) = (owned.place(place), local.place(column));
+                let sums = &mut histogram[group.first_bin..][..bins];
+                for (sum, own) in sums.iter_mut().zip(&built[own_group.first_bin..]) {
+                    (sum.gradient[lane], sum.hessian[lane]) = (own.gradient[own_lane], own.hessian[own_lane]);
                 }
+                packed
+                    .iter_mut()
+                    .try_for_each(|bytes| add_packed(bytes, lane, sums))
+                    .ok_or_else(Error::garbled)?;
             }
             instructions.run(
                 #[inline(always)]
@@ -171,4 +199,13 @@ impl Reducer {
             Ok(())
         })
     }
+}
+
+/// Each job's part of a message.
+fn split_message(mut message: &[u8], jobs: usize) -> Option<Vec<&[u8]>> {
+    let mut next = || {
+        let length = u64::from_le_bytes(*message.split_off(..LENGTH_BYTES)?.first_chunk()?);
+        message.split_off(..length as usize)
+    };
+    (0..jobs).map(|_| next()).collect()
 }
