@@ -6,6 +6,7 @@ LINTERS := .tools/linters/bin
 PEERS := .tools/peers/bin
 PIP_INSTALL := -m pip install --quiet --disable-pip-version-check
 BENCHMARKS := speed memory narrow saved paging workers traffic wide sparse
+PEER_BENCHMARKS := options accuracy
 PYTHON_SOURCES := tests/bench tests/gpu-bundle/run.py
 
 # NVIDIA's compiler is needed only to build. The library that comes out needs just a driver.
@@ -55,7 +56,7 @@ dist: native jvm-dist
 
 # One at a time, even under `make --jobs`, since each wants the whole machine.
 bench:
-	@set -e; for name in $(BENCHMARKS); do $(MAKE) --silent bench-$$name; done
+	@set -e; for name in $(BENCHMARKS) $(PEER_BENCHMARKS); do $(MAKE) --silent bench-$$name; done
 
 # Tables and spill files go to target/, since /tmp may be in memory. BENCH_FLAGS=--help lists the options.
 bench-%: native $(PEERS)/installed
@@ -63,10 +64,14 @@ bench-%: native $(PEERS)/installed
 	@TMPDIR=$${TMPDIR:-$(CURDIR)/target/bench} \
 		$(PEERS)/python tests/bench/python/$*.py --bench target/release/emberwood-bench $(BENCH_FLAGS)
 
-# Tiny tables and no peers, to show that every benchmark still runs and finds one model.
-bench-test: native
+# Tiny tables, to show that every benchmark still runs and finds one model. Only the last two need the peers.
+bench-test: native $(PEERS)/installed
 	set -e; for name in $(BENCHMARKS); do TMPDIR=$(CURDIR)/target python3 -S tests/bench/python/$$name.py \
 		--bench target/release/emberwood-bench --quick --repeats 1 > /dev/null; done
+	TMPDIR=$(CURDIR)/target $(PEERS)/python tests/bench/python/options.py \
+		--bench target/release/emberwood-bench --quick --repeats 1 > /dev/null
+	TMPDIR=$(CURDIR)/target $(PEERS)/python tests/bench/python/accuracy.py \
+		--bench target/release/emberwood-bench --quick --repeats 1 --flights $(FLIGHTS) flights > /dev/null
 
 # Both programs and the library hold the engine. With the jar unpacked, one archive stores much of it once.
 gpu-bundle: native jvm-smoke-jar
@@ -86,3 +91,6 @@ clean:
 
 include jvm.mk
 include exchange.mk
+
+bench-test bench-accuracy: $(FLIGHTS)/flights.csv
+bench-accuracy: override BENCH_FLAGS += --flights $(FLIGHTS)
