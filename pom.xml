@@ -20,7 +20,9 @@
   <modules>
     <module>jvm-bindings/core</module>
     <module>jvm-bindings/smoke</module>
+    <module>jvm-bindings/spark-parent</module>
     <module>jvm-bindings/spark</module>
+    <module>jvm-bindings/spark-3.5</module>
     <module>scala-examples</module>
   </modules>
 
@@ -29,7 +31,10 @@
     <project.build.outputTimestamp>2027-01-01T00:00:00Z</project.build.outputTimestamp>
     <maven.compiler.release>8</maven.compiler.release>
     <maven.compiler.testRelease>17</maven.compiler.testRelease>
+    <!-- The oldest Spark 4, and its Scala and Java, so that the jar runs on every later one. -->
+    <scala.line>2.13</scala.line>
     <scala.version>2.13.16</scala.version>
+    <scala.release>17</scala.release>
     <spark.version>4.0.5</spark.version>
 
     <emberwood.root>${maven.multiModuleProjectDirectory}</emberwood.root>
@@ -53,7 +58,7 @@
       </dependency>
       <dependency>
         <groupId>org.apache.spark</groupId>
-        <artifactId>spark-mllib_2.13</artifactId>
+        <artifactId>spark-mllib_${scala.line}</artifactId>
         <version>${spark.version}</version>
         <scope>provided</scope>
       </dependency>
@@ -100,6 +105,22 @@
           </configuration>
         </plugin>
         <plugin>
+          <artifactId>maven-javadoc-plugin</artifactId>
+          <version>3.12.0</version>
+          <configuration>
+            <doclint>all,-missing</doclint>
+            <quiet>true</quiet>
+          </configuration>
+          <executions>
+            <execution>
+              <phase>verify</phase>
+              <goals>
+                <goal>jar</goal>
+              </goals>
+            </execution>
+          </executions>
+        </plugin>
+        <plugin>
           <artifactId>maven-resources-plugin</artifactId>
           <version>3.5.0</version>
         </plugin>
@@ -126,6 +147,21 @@
           </executions>
         </plugin>
         <plugin>
+          <artifactId>maven-source-plugin</artifactId>
+          <version>3.3.1</version>
+          <configuration>
+            <excludeResources>true</excludeResources>
+          </configuration>
+          <executions>
+            <execution>
+              <phase>verify</phase>
+              <goals>
+                <goal>jar-no-fork</goal>
+              </goals>
+            </execution>
+          </executions>
+        </plugin>
+        <plugin>
           <artifactId>maven-surefire-plugin</artifactId>
           <version>3.5.6</version>
         </plugin>
@@ -134,7 +170,7 @@
           <artifactId>scala-maven-plugin</artifactId>
           <version>4.9.10</version>
           <configuration>
-            <release>17</release>
+            <release>${scala.release}</release>
             <args>
               <arg>-deprecation</arg>
               <arg>-feature</arg>
@@ -164,11 +200,17 @@
         <version>3.11.0</version>
         <configuration>
           <java>
+            <includes>
+              <include>src/**/*.java</include>
+            </includes>
             <palantirJavaFormat>
               <version>2.103.0</version>
             </palantirJavaFormat>
           </java>
           <scala>
+            <includes>
+              <include>src/**/*.scala</include>
+            </includes>
             <scalafmt>
               <version>3.9.7</version>
               <file>${emberwood.root}/.scalafmt.conf</file>

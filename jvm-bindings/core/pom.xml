@@ -36,6 +36,12 @@
 
     <plugins>
       <plugin>
+        <artifactId>maven-javadoc-plugin</artifactId>
+      </plugin>
+      <plugin>
+        <artifactId>maven-source-plugin</artifactId>
+      </plugin>
+      <plugin>
         <artifactId>maven-surefire-plugin</artifactId>
         <configuration>
           <!-- A fixed heap and the simpler compiler let a test read native leaks from the resident size. -->

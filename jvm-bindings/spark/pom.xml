@@ -5,37 +5,23 @@
 
   <parent>
     <groupId>emberwood</groupId>
-    <artifactId>emberwood-parent</artifactId>
+    <artifactId>emberwood-spark-parent</artifactId>
     <version>0.1.0</version>
-    <relativePath>../../pom.xml</relativePath>
+    <relativePath>../spark-parent/pom.xml</relativePath>
   </parent>
 
   <artifactId>emberwood-spark_2.13</artifactId>
-  <name>Emberwood for Spark</name>
+  <name>Emberwood for Spark 4</name>
   <description>Spark ML estimators, the Java API and the native library in one jar</description>
 
   <properties>
-    <emberwood.generated>${project.build.directory}/generated-sources/scala</emberwood.generated>
+    <emberwood.shim>src/main/spark-4</emberwood.shim>
   </properties>
 
   <dependencies>
     <dependency>
       <groupId>emberwood</groupId>
       <artifactId>emberwood-core</artifactId>
-    </dependency>
-    <dependency>
-      <groupId>org.scala-lang</groupId>
-      <artifactId>scala-library</artifactId>
-    </dependency>
-    <dependency>
-      <groupId>org.apache.spark</groupId>
-      <artifactId>spark-mllib_2.13</artifactId>
-    </dependency>
-    <dependency>
-      <groupId>org.scalatest</groupId>
-      <artifactId>scalatest-funsuite_2.13</artifactId>
-      <version>3.2.20</version>
-      <scope>test</scope>
     </dependency>
   </dependencies>
 
@@ -44,96 +30,24 @@
       <plugin>
         <groupId>org.codehaus.mojo</groupId>
         <artifactId>exec-maven-plugin</artifactId>
-        <version>3.6.4</version>
-        <executions>
-          <execution>
-            <id>generate-parameters</id>
-            <phase>generate-sources</phase>
-            <goals>
-              <goal>exec</goal>
-            </goals>
-            <configuration>
-              <executable>${emberwood.native}/emberwood-codegen</executable>
-              <arguments>
-                <argument>scala</argument>
-                <argument>${emberwood.generated}/emberwood/spark/BoosterParams.scala</argument>
-              </arguments>
-              <sourceRoot>${emberwood.generated}</sourceRoot>
-            </configuration>
-          </execution>
-        </executions>
+      </plugin>
+      <plugin>
+        <groupId>org.codehaus.mojo</groupId>
+        <artifactId>build-helper-maven-plugin</artifactId>
       </plugin>
       <plugin>
         <groupId>net.alchim31.maven</groupId>
         <artifactId>scala-maven-plugin</artifactId>
       </plugin>
       <plugin>
+        <artifactId>maven-source-plugin</artifactId>
+      </plugin>
+      <plugin>
         <artifactId>maven-shade-plugin</artifactId>
       </plugin>
       <plugin>
-        <artifactId>maven-surefire-plugin</artifactId>
-        <configuration>
-          <skip>true</skip>
-        </configuration>
-      </plugin>
-      <!-- A process keeps the driver that it started with, so each package of suites has its own JVM. -->
-      <plugin>
         <groupId>org.scalatest</groupId>
         <artifactId>scalatest-maven-plugin</artifactId>
-        <version>2.2.0</version>
-        <configuration>
-          <argLine>-Xmx2g -Xcheck:jni -XX:TieredStopAtLevel=1 @${emberwood.root}/jvm-bindings/spark/spark-jvm.args</argLine>
-          <stdout>WD</stdout>
-          <environmentVariables>
-            <SPARK_LOCAL_IP>127.0.0.1</SPARK_LOCAL_IP>
-          </environmentVariables>
-        </configuration>
-        <executions>
-          <execution>
-            <id>no-gpu</id>
-            <goals>
-              <goal>test</goal>
-            </goals>
-            <configuration>
-              <membersOnlySuites>emberwood.spark</membersOnlySuites>
-              <environmentVariables>
-                <CUDA_VISIBLE_DEVICES>-1</CUDA_VISIBLE_DEVICES>
-              </environmentVariables>
-            </configuration>
-          </execution>
-          <execution>
-            <id>simulated-gpu</id>
-            <goals>
-              <goal>test</goal>
-            </goals>
-            <configuration>
-              <membersOnlySuites>emberwood.spark.gpu</membersOnlySuites>
-              <environmentVariables>
-                <LD_LIBRARY_PATH>${emberwood.simulator}</LD_LIBRARY_PATH>
-                <EMBERWOOD_SIM_MEMORY>16777216</EMBERWOOD_SIM_MEMORY>
-              </environmentVariables>
-            </configuration>
-          </execution>
-          <!-- After packaging, because its executors are given the shipped jar. -->
-          <execution>
-            <id>cluster</id>
-            <phase>integration-test</phase>
-            <goals>
-              <goal>test</goal>
-            </goals>
-            <configuration>
-              <membersOnlySuites>emberwood.spark.cluster</membersOnlySuites>
-              <systemProperties>
-                <emberwood.jar>${project.build.directory}/${project.build.finalName}.jar</emberwood.jar>
-              </systemProperties>
-              <environmentVariables>
-                <LD_LIBRARY_PATH>${emberwood.simulator}</LD_LIBRARY_PATH>
-                <SPARK_HOME>${project.build.directory}/spark-home</SPARK_HOME>
-                <SPARK_SCALA_VERSION>2.13</SPARK_SCALA_VERSION>
-              </environmentVariables>
-            </configuration>
-          </execution>
-        </executions>
       </plugin>
     </plugins>
   </build>

@@ -5,7 +5,6 @@ import org.apache.spark.ml.linalg.{SQLDataTypes, Vector}
 import org.apache.spark.sql.catalyst.InternalRow
 import org.apache.spark.sql.types.StructField
 
-import java.lang.ref.{Cleaner, Reference}
 import java.util.OptionalInt
 import scala.jdk.CollectionConverters._
 import scala.util.Using
@@ -34,12 +33,12 @@ final private[spark] class Booster private (val bytes: Array[Byte], val header: 
     val packer = new RowPacker(Booster.VectorField)
     packer.append(InternalRow(VectorStruct(features)))
     try rowPredictor.score(packer.finish())
-    finally Reference.reachabilityFence(this)
+    finally Cleaner.keepAlive(this)
   }
 
   @transient private lazy val rowPredictor: Predictor = {
     val opened = localPredictor(new RowPacker(Booster.VectorField).schema)
-    Booster.closeWith(this, opened)
+    Cleaner.closeWith(this, opened)
     opened
   }
 
@@ -49,11 +48,7 @@ final private[spark] class Booster private (val bytes: Array[Byte], val header: 
 
 private[spark] object Booster {
   private val VectorField = Seq(StructField("features", SQLDataTypes.VectorType))
-  private lazy val cleaner = Cleaner.create()
 
   def fromBytes(bytes: Array[Byte]): Booster =
     Using.resource(Model.fromBytes(bytes))(model => new Booster(bytes, model.header))
-
-  private def closeWith(owner: Booster, predictor: Predictor): Unit =
-    cleaner.register(owner, () => predictor.close())
 }

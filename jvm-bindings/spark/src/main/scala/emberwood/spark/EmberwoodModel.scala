@@ -7,7 +7,6 @@ import org.apache.spark.sql.types.StructType
 import org.apache.spark.sql.{DataFrame, Dataset}
 
 import scala.jdk.CollectionConverters._
-import scala.jdk.OptionConverters._
 
 /** What the models have in common. */
 private[spark] trait EmberwoodModel[Self] extends ColumnSetters[Self] with DefaultParamsWritable {
@@ -30,7 +29,7 @@ private[spark] trait EmberwoodModel[Self] extends ColumnSetters[Self] with Defau
   def history: Array[Series] = trained.withModel(_.history).asScala.toArray
 
   /** The number of rounds that early stopping kept, if it was used. */
-  def bestRound: Option[Int] = trained.header.bestRound.toScala
+  def bestRound: Option[Int] = Some(trained.header.bestRound).filter(_.isPresent).map(_.getAsInt)
 
   /** Each feature's share of the gain, as Spark's own trees have it. */
   def featureImportances: Vector = {

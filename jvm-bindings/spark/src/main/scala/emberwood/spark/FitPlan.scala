@@ -38,7 +38,7 @@ final private[spark] case class FitPlan(task: Task, inputs: Roles[Input], quanti
       throw new ParameterException(
         "validationIndicatorCol is set and there is a validation DataFrame; keep one"
       )
-    inputs.toSeq.lazyZip(other.inputs.toSeq).foreach(FitPlan.checkAlike)
+    inputs.toSeq.zip(other.inputs.toSeq).foreach((FitPlan.checkAlike _).tupled)
     val indicator = Input(StructField("validation", BooleanType), lit(false))
     val marked = inputs.copy(validation = Some(indicator))
     val names = marked.toSeq.indices.map(position => s"column$position")
@@ -47,7 +47,7 @@ final private[spark] case class FitPlan(task: Task, inputs: Roles[Input], quanti
       .toDF(names: _*)
       .union(validation.select(other.inputs.toSeq.map(_.column) :+ lit(true): _*).toDF(names: _*))
     val renamed =
-      marked.toSeq.lazyZip(names).map((input, name) => input.copy(column = col(name))).toIndexedSeq
+      marked.toSeq.zip(names).map { case (input, name) => input.copy(column = col(name)) }.toIndexedSeq
     (copy(inputs = marked.positions.map(renamed)), rows)
   }
 

@@ -1,6 +1,7 @@
 package emberwood.spark
 
 import emberwood.core.DiskException
+import org.apache.commons.io.IOUtils
 import org.apache.hadoop.conf.Configuration
 import org.apache.hadoop.fs.Path
 
@@ -10,7 +11,7 @@ import scala.util.Using
 /** Whole files at Hadoop paths, with failures as `DiskException`. */
 private[spark] object HadoopFiles {
   def read(file: Path, conf: Configuration): Array[Byte] =
-    orFail("read", file)(Using.resource(file.getFileSystem(conf).open(file))(_.readAllBytes()))
+    orFail("read", file)(Using.resource(file.getFileSystem(conf).open(file))(IOUtils.toByteArray(_)))
 
   def write(file: Path, bytes: Array[Byte], conf: Configuration): Unit =
     orFail("write", file)(Using.resource(file.getFileSystem(conf).create(file, false))(_.write(bytes)))

@@ -1,6 +1,7 @@
 package emberwood.spark
 
 import emberwood.core.ModelException
+import org.apache.commons.io.IOUtils
 import org.apache.hadoop.fs.Path
 import org.apache.spark.ml.util.{DefaultParamsReadable, MLReader, MLWriter}
 
@@ -65,7 +66,7 @@ final private[spark] class ModelReader[M <: EmberwoodModel[M]](implicit expected
   private def readTrees(file: Path): Booster =
     try
       Booster.fromBytes(
-        Using.resource(file.getFileSystem(sc.hadoopConfiguration).open(file))(_.readAllBytes())
+        Using.resource(file.getFileSystem(sc.hadoopConfiguration).open(file))(IOUtils.toByteArray(_))
       )
     catch {
       case error @ (_: ModelException | _: IOException) =>

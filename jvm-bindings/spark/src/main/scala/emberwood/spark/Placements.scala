@@ -4,7 +4,7 @@ import emberwood.core.Placement
 import org.apache.spark.sql.emberwood.Shim
 import org.apache.spark.{SparkConf, SparkEnv, TaskContext}
 
-import scala.jdk.OptionConverters._
+import java.util.OptionalInt
 
 /** The cores, the GPU, the memory and the disk that Spark has given a task. */
 private[spark] object Placements {
@@ -50,7 +50,7 @@ private[spark] object Placements {
   private def place(task: TaskContext, cores: Int): Placement = {
     val env = SparkEnv.get
     val gpu = assignedGpu(task).orElse(Option.when(isLocal(env.conf.get("spark.master")))(0))
-    val placement = new Placement(workerName, cores, gpu.toJavaPrimitive)
+    val placement = new Placement(workerName, cores, gpu.fold(OptionalInt.empty)(OptionalInt.of))
       .withSpills(Shim.localFolder, env.conf.getBoolean("spark.io.encryption.enabled", defaultValue = false))
     nativeMemory(env.conf).fold(placement)(placement.withMemory)
   }

@@ -49,7 +49,8 @@ private[spark] object ScoreExec {
     /** Spark never prunes a generator's columns, so outputs that are not `used` are dropped here. */
     private def planned(generate: Generate, score: Score, used: AttributeSet): SparkPlan = {
       val starts = score.scorer.outputs.scanLeft(0)(_ + _.fields.size)
-      val columns = starts.lazyZip(starts.tail).map(generate.generatorOutput.slice)
+      val columns =
+        starts.zip(starts.tail).map { case (from, until) => generate.generatorOutput.slice(from, until) }
       val (outputs, scores) = score.scorer.outputs.zip(columns).filter(_._2.exists(used.contains)).unzip
       val features = score.children.map {
         case column: Attribute => column

@@ -2,7 +2,6 @@ package emberwood.spark
 
 import emberwood.core.NativeLog
 import org.slf4j.LoggerFactory
-import org.slf4j.event.Level
 
 /** Sends the native library's messages to Spark's log, under the logger `emberwood`. */
 private[spark] object SparkLog extends NativeLog.Sink {
@@ -14,6 +13,10 @@ private[spark] object SparkLog extends NativeLog.Sink {
 
   def warn(message: String): Unit = logger.warn(message)
 
-  override def log(level: NativeLog.Level, message: String): Unit =
-    logger.atLevel(Level.valueOf(level.name)).log(message)
+  override def log(level: NativeLog.Level, message: String): Unit = level match {
+    case NativeLog.Level.ERROR => logger.error(message)
+    case NativeLog.Level.WARN => logger.warn(message)
+    case NativeLog.Level.INFO => logger.info(message)
+    case _ => logger.debug(message)
+  }
 }

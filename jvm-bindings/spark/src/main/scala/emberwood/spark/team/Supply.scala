@@ -18,9 +18,9 @@ private[spark] object Supply {
 
   /** Consecutive pieces for each worker, of about equal size. A piece goes by where its middle lies. */
   def share(sizes: IndexedSeq[Long], workers: Int): IndexedSeq[Range] = {
-    val middles = sizes.scanLeft(0L)(_ + _).lazyZip(sizes).map(_ + _ / 2.0)
+    val middles = sizes.scanLeft(0L)(_ + _).zip(sizes).map { case (start, size) => start + size / 2.0 }
     val each = sizes.sum.toDouble / workers
     val starts = (0 until workers).map(rank => middles.count(_ < rank * each))
-    starts.lazyZip(starts.tail :+ sizes.size).map(_ until _)
+    starts.zip(starts.tail :+ sizes.size).map { case (start, end) => start until end }
   }
 }

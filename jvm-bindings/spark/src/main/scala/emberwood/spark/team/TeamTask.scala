@@ -6,9 +6,9 @@ import org.apache.spark.TaskContext
 import org.apache.spark.sql.emberwood.{Mailbox, Shim}
 
 import java.net.InetSocketAddress
+import java.time.Duration
 import scala.annotation.tailrec
 import scala.jdk.CollectionConverters._
-import scala.jdk.DurationConverters._
 import scala.util.{Try, Using}
 
 /** A task's way into a team and out of it. `secret` is None if it is the job's only task. */
@@ -61,7 +61,7 @@ final private[team] case class TeamTask(
       settings.firstPort,
       settings.lastPort,
       secret,
-      settings.silenceTimeout.toJava
+      Duration.ofNanos(settings.silenceTimeout.toNanos)
     )
 
   private def join(team: Team, seat: Seat, watch: Watch): Unit = {

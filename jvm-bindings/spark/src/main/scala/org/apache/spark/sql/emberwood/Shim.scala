@@ -5,12 +5,12 @@ import org.apache.spark.rdd.{InputFileBlockHolder, RDD}
 import org.apache.spark.sql.catalyst.InternalRow
 import org.apache.spark.sql.catalyst.plans.logical.LogicalPlan
 import org.apache.spark.sql.execution.{SQLExecution, SparkStrategy}
-import org.apache.spark.sql.{DataFrame, Dataset, SparkSession, classic}
+import org.apache.spark.sql.{DataFrame, Dataset, SparkSession}
 
 import java.nio.file.Path
 import scala.util.Random
 
-/** Every call that is private to Spark, or that differs between its release lines. */
+/** Calls that are private to Spark. Those that differ between its release lines are in [[Line]]. */
 object Shim {
 
   /** Runs jobs on a data set's rows as one query, which the UI and query listeners see. Rows are reused. */
@@ -24,11 +24,11 @@ object Shim {
   /** Makes a DataFrame of a plan that needs `strategy`, which a running session can still learn. */
   def dataFrame(session: SparkSession, plan: LogicalPlan, strategy: SparkStrategy): DataFrame = {
     add(session, strategy)
-    classic.Dataset.ofRows(session.asInstanceOf[classic.SparkSession], plan)
+    Line.dataFrame(session, plan)
   }
 
   def addToActiveSession(strategy: SparkStrategy): Unit =
-    classic.SparkSession.getActiveSession.foreach(add(_, strategy))
+    Line.activeSession.foreach(add(_, strategy))
 
   private def add(session: SparkSession, strategy: SparkStrategy): Unit = {
     val methods = session.experimental

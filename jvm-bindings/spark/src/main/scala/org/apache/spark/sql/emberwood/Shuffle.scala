@@ -14,7 +14,7 @@ final class Shuffle(keyed: RDD[(Int, Array[Byte])], buckets: Int) extends AutoCl
 
   /** Runs the tasks whose output is missing. None if there are no tasks at all. */
   def write(): Option[FutureAction[Shuffle.Statistics]] =
-    Option.when(keyed.getNumPartitions > 0)(context.submitMapStage(dependency))
+    if (keyed.getNumPartitions > 0) Some(context.submitMapStage(dependency)) else None
 
   def reader: Shuffle.Reader = new Shuffle.Reader(dependency.shuffleHandle)
 
