@@ -1,6 +1,7 @@
 //! Writes the bindings' parameters and their reference page from the one table.
 
 mod markdown;
+mod python;
 mod scala;
 
 use std::fs;
@@ -21,6 +22,8 @@ struct Arguments {
 enum Language {
     /// The Spark ML parameters
     Scala,
+    /// PySpark's parameters
+    Python,
     /// docs/parameters.md
     Markdown,
 }
@@ -29,10 +32,15 @@ fn main() -> Result<()> {
     let Arguments { language, output } = Arguments::parse();
     let text = match language {
         Language::Scala => scala::source(TABLE),
+        Language::Python => python::source(TABLE),
         Language::Markdown => markdown::page(TABLE),
     };
     if let Some(folder) = output.parent() {
         fs::create_dir_all(folder).with_context(|| format!("cannot create {}", folder.display()))?;
     }
     fs::write(&output, text).with_context(|| format!("cannot write {}", output.display()))
+}
+
+fn capitalised(name: &str) -> String {
+    name[..1].to_uppercase() + &name[1..]
 }

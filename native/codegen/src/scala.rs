@@ -2,6 +2,8 @@
 
 use emberwood_train::params::{Kind, Spec};
 
+use crate::capitalised;
+
 pub fn source(table: &[Spec]) -> String {
     let members: String = table.iter().map(member).collect();
     let setters: String = table.iter().map(setter).collect();
@@ -65,8 +67,4 @@ fn types(kind: Kind) -> (&'static str, &'static str) {
         Kind::Real { .. } | Kind::AnyReal => ("DoubleParam", "Double"),
         Kind::Choice(_) | Kind::Text(_) | Kind::Bytes => ("Param[String]", "String"),
     }
-}
-
-fn capitalised(name: &str) -> String {
-    name[..1].to_uppercase() + &name[1..]
 }
