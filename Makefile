@@ -91,6 +91,7 @@ clean:
 
 include jvm.mk
 include exchange.mk
+include packaging.mk
 
 bench-test bench-accuracy: $(FLIGHTS)/flights.csv
 bench-accuracy: override BENCH_FLAGS += --flights $(FLIGHTS)

@@ -5,7 +5,7 @@
 MVN ?= mvn
 VERSION := 0.1.0
 NO_TESTS := -Dmaven.test.skip=true -DskipTests
-NO_DOCS := -Dmaven.javadoc.skip -Dmaven.scaladoc.skip
+NO_DOCS := -Dmaven.javadoc.skip
 PACKAGE = $(MVN) --quiet package $(NO_TESTS) --also-make --projects
 SPARK_MODULES := jvm-bindings/spark,jvm-bindings/spark-3.5
 SHIPPED := $(patsubst %,jvm-bindings/%-$(VERSION),core/target/maven/emberwood-core \

@@ -202,6 +202,7 @@
           <java>
             <includes>
               <include>src/**/*.java</include>
+              <include>tests/packaging/app/src/**/*.java</include>
             </includes>
             <palantirJavaFormat>
               <version>2.103.0</version>

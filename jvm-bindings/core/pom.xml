@@ -35,6 +35,26 @@
     </resources>
 
     <plugins>
+      <!-- A library from an earlier build with another profile would be out of date. -->
+      <plugin>
+        <artifactId>maven-clean-plugin</artifactId>
+        <executions>
+          <execution>
+            <phase>initialize</phase>
+            <goals>
+              <goal>clean</goal>
+            </goals>
+            <configuration>
+              <excludeDefaultDirectories>true</excludeDefaultDirectories>
+              <filesets>
+                <fileset>
+                  <directory>${project.build.outputDirectory}/emberwood/core/native</directory>
+                </fileset>
+              </filesets>
+            </configuration>
+          </execution>
+        </executions>
+      </plugin>
       <plugin>
         <artifactId>maven-javadoc-plugin</artifactId>
       </plugin>
@@ -50,4 +70,27 @@
       </plugin>
     </plugins>
   </build>
+
+  <profiles>
+    <!-- `make dist` and `make install` cross-build this library, and name its folder. -->
+    <profile>
+      <id>aarch64</id>
+      <activation>
+        <property>
+          <name>env.EMBERWOOD_AARCH64</name>
+        </property>
+      </activation>
+      <build>
+        <resources>
+          <resource>
+            <directory>${env.EMBERWOOD_AARCH64}</directory>
+            <targetPath>emberwood/core/native/Linux-aarch64</targetPath>
+            <includes>
+              <include>libemberwood_jni.so</include>
+            </includes>
+          </resource>
+        </resources>
+      </build>
+    </profile>
+  </profiles>
 </project>

@@ -106,6 +106,7 @@
                 <goal>doc-jar</goal>
               </goals>
               <configuration>
+                <skip>${maven.javadoc.skip}</skip>
                 <args combine.self="override">
                   <arg>-no-link-warnings</arg>
                   <arg>-skip-packages</arg>

@@ -43,7 +43,8 @@ public final class NativeLibrary {
         try (InputStream library = NativeLibrary.class.getResourceAsStream(resource)) {
             if (library == null) {
                 return new NativeLibraryException(
-                        "This Emberwood jar has no native library for " + platform + ". Build one on that platform.",
+                        "This Emberwood jar has no native library for " + platform
+                                + ". Run `make jars` on that platform.",
                         null);
             }
             loadCopy(library, Paths.get(folder));
@@ -52,7 +53,8 @@ public final class NativeLibrary {
         } catch (IOException | UnsatisfiedLinkError error) {
             return new NativeLibraryException(
                     "Cannot load Emberwood's native library from the folder " + folder + " (" + error
-                            + "). If the folder is missing, read-only or mounted noexec, name another with -D"
+                            + "). It needs glibc 2.28 or later."
+                            + " If the folder is missing, read-only or mounted noexec, name another with -D"
                             + FOLDER_PROPERTY + "=FOLDER.",
                     error);
         }
