@@ -21,6 +21,25 @@
       <version>5.14.5</version>
       <scope>test</scope>
     </dependency>
+    <dependency>
+      <groupId>org.apache.arrow</groupId>
+      <artifactId>arrow-c-data</artifactId>
+      <version>19.0.0</version>
+      <scope>test</scope>
+    </dependency>
+    <dependency>
+      <groupId>org.apache.arrow</groupId>
+      <artifactId>arrow-memory-unsafe</artifactId>
+      <version>19.0.0</version>
+      <scope>test</scope>
+    </dependency>
+    <!-- Arrow's classes carry its annotations, and the compiler warns if it cannot find them. -->
+    <dependency>
+      <groupId>org.checkerframework</groupId>
+      <artifactId>checker-qual</artifactId>
+      <version>3.33.0</version>
+      <scope>test</scope>
+    </dependency>
   </dependencies>
 
   <build>
@@ -65,7 +84,7 @@
         <artifactId>maven-surefire-plugin</artifactId>
         <configuration>
           <!-- A fixed heap and the simpler compiler let a test read native leaks from the resident size. -->
-          <argLine>-Xcheck:jni -Xms128m -Xmx128m -XX:+AlwaysPreTouch -XX:TieredStopAtLevel=1</argLine>
+          <argLine>-Xcheck:jni -Xms128m -Xmx128m -XX:+AlwaysPreTouch -XX:TieredStopAtLevel=1 --add-opens=java.base/java.nio=ALL-UNNAMED</argLine>
         </configuration>
       </plugin>
     </plugins>

@@ -24,7 +24,7 @@ mod team;
 mod training_data;
 mod vector;
 
-pub use arrow::{Decoder, ENCODING_KEY, FeatureSource};
+pub use arrow::{Decoder, ENCODING_KEY, FeatureSource, rounded_marker};
 pub use binning::{Binning, CODE_BLOCK, Coding, Column};
 pub use categories::{Dictionaries, FIRST_CATEGORY_CODE, TextCoder, categorical};
 pub use collective::{Collective, Solo};

@@ -16,14 +16,14 @@ pub use dataset::DatasetWriter;
 pub use emberwood_cuda::{Reservation, supported_gpus};
 pub use emberwood_data::{
     Collective, Columns, ENCODING_KEY, Error, Manifest, OutOfMemory, Part, Phase, Quantised, Result, Scratch,
-    Solo, Task, counters,
+    Solo, Task, counters, rounded_marker,
 };
 pub use emberwood_model::{
     Classes, Feature, FeatureKind, Features, FormatError, Header, History, Importance, Model, Objective,
     Series,
 };
 pub use emberwood_train::{
-    Custom, DeviceChoice, LossTotal, Params, Plan, Residence, Resume, Scored, Sharing, params,
+    Custom, DeviceChoice, LossTotal, Needs, Params, Plan, Residence, Resume, Scored, Sharing, params,
 };
 pub use estimate::{TableSize, estimate};
 pub use fit::{Fit, Source};

@@ -1,12 +1,13 @@
 //! Scores Arrow batches.
 
+use std::collections::HashMap;
 use std::sync::Arc;
 
 use arrow_array::RecordBatch;
 use bytemuck::Zeroable;
 use emberwood_cuda::CudaForest;
-use emberwood_data::{Budget, FeatureSource, OutOfMemory, Phase, RawChunk, Result, TextCoder};
-use emberwood_model::{Explainer, Forest, Model};
+use emberwood_data::{Budget, Error, FeatureSource, Lease, OutOfMemory, Phase, RawChunk, Result, TextCoder};
+use emberwood_model::{Explainer, Features, Forest, Model};
 use emberwood_train::Params;
 use once_cell::sync::OnceCell;
 use parking_lot::Mutex;
@@ -28,12 +29,16 @@ pub struct Predictor {
     budget: Budget,
     /// None when the calling thread does the work.
     threads: Option<ThreadPool>,
+    _sets: Lease,
 }
 
 impl Predictor {
     /// Of the parameters it uses the device, the threads and the budgets.
     pub fn new(model: Arc<Model>, params: &Params, placement: Placement) -> Result<Predictor> {
-        let (forest, budget) = (Forest::new(&model), placement.host_budget(params));
+        let budget = placement.host_budget(params);
+        let _sets =
+            budget.lease(model.category_set_bytes(), Phase::Prediction, "the model's category sets")?;
+        let forest = Forest::new(&model);
         let on_gpu =
             try_gpu(params, &placement, &budget, |device| CudaForest::new(device, &forest))?.map(Mutex::new);
         let threads =
@@ -46,7 +51,44 @@ impl Predictor {
             on_gpu,
             budget,
             threads,
+            _sets,
         })
+    }
+
+    /// The model's features among a batch's columns: by name, in any letter case where only one column fits.
+    pub fn select(&self, batch: &RecordBatch) -> Result<RecordBatch> {
+        let fields = batch.schema_ref().fields();
+        let exact: HashMap<&str, usize> = fields.iter().map(|field| field.name().as_str()).zip(0..).collect();
+        let find = |name: &str| {
+            exact.get(name).copied().or_else(|| {
+                let folded = name.to_lowercase();
+                let mut alike = (0..fields.len()).filter(|&at| fields[at].name().to_lowercase() == folded);
+                alike.next().filter(|_| alike.next().is_none())
+            })
+        };
+        let columns = match &self.model.header().features {
+            Features::Slots { column, .. } => {
+                find(column).map_or_else(|| (0..fields.len()).collect(), |at| vec![at])
+            }
+            Features::Named(_) if fields.len() == 1 && fields[0].data_type().is_nested() => vec![0],
+            Features::Named(features) => (features.iter())
+                .map(|feature| {
+                    find(&feature.name).ok_or_else(|| {
+                        Error::Data(format!(
+                            "the rows have no column for the model's feature '{}'",
+                            feature.name
+                        ))
+                    })
+                })
+                .collect::<Result<_>>()?,
+        };
+        Ok(batch.project(&columns).expect("the columns were found in the batch"))
+    }
+
+    /// One row's margins, on the calling thread. `values` are those of the used features, with NaN for whatever
+    /// counts as missing.
+    pub fn row_margins(&self, values: &[f64], margins: &mut [f64]) {
+        self.forest.predict_row(values, margins);
     }
 
     /// Row-major margins. The batch holds the model's features in order, or one array or vector of them.

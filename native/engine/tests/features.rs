@@ -164,7 +164,7 @@ fn unusable_features_are_refused_by_name() {
     let scoring_error = |batch| try_predict(&model, "", &batch).unwrap_err().to_string();
     assert!(
         scoring_error(with(shared(TimestampSecondArray::from(vec![1, 2]))))
-            .contains("'x' holds a timestamp where a date")
+            .contains("'x' holds a local_timestamp where a date")
     );
     assert_eq!(scoring_error(plain()), "there are 3 feature columns where 1 are expected");
 }

@@ -3,7 +3,7 @@
 mod support;
 
 use arrow_array::{Float32Array, RecordBatch};
-use emberwood::{Error, Fit, Placement, Plan, Residence, Scratch, TableSize, Task::*, Training};
+use emberwood::{Columns, Error, Fit, Placement, Plan, Residence, Scratch, TableSize, Task::*, Training};
 use support::*;
 
 const MIB: u64 = 1 << 20;
@@ -133,7 +133,7 @@ fn a_folder_that_cannot_take_a_spill_is_named() {
 #[test]
 fn an_estimate_is_the_plan_that_a_fit_makes() {
     let _sim = emberwood_cuda_sim::install();
-    let table = TableSize { rows: 20_000, features: 40, classes: None, is_weighted: false };
+    let table = TableSize::new(Regression, 20_000, 40);
     let batch = sample(table.rows, table.features, fastrand::Rng::f32);
     for device in ["device=cpu", "device=cuda"] {
         let estimate =
@@ -150,8 +150,54 @@ fn an_estimate_is_the_plan_that_a_fit_makes() {
 }
 
 #[test]
+fn an_estimate_counts_queries_labels_validation_rows_and_margins() {
+    const ROWS: usize = 20_000;
+    let features = sample(ROWS, 7, fastrand::Rng::f32).project(&[0, 1, 2, 3, 4, 5, 6]).unwrap();
+    let (plain, validated) = (
+        |task| TableSize::new(task, ROWS, 7),
+        |task| TableSize { validation_rows: ROWS / 4, ..TableSize::new(task, ROWS - ROWS / 4, 7) },
+    );
+    let cases: [(TableSize, &str, &[&str]); 7] = [
+        (plain(Ranking), "", &["qid"]),
+        (validated(Ranking), "subsample=0.5", &["qid", "validates"]),
+        (validated(Regression), "", &["validates"]),
+        (TableSize { label_columns: 3, ..plain(Regression) }, "", &["more", "more too"]),
+        (
+            TableSize { has_base_margins: true, is_weighted: true, ..plain(Regression) },
+            "",
+            &["margin", "weight"],
+        ),
+        (TableSize { classes: 3, ..plain(Classification) }, "classWeight=1,2,3", &[]),
+        (plain(Regression), "objective=survival:aft", &[]),
+    ];
+    for (size, settings, others) in cases {
+        let other = |name: &&str| {
+            let value = |row: usize| match *name {
+                "qid" => row / 10,
+                "validates" => usize::from(row >= size.rows),
+                _ => 1 + row % 3,
+            };
+            (name.to_string(), doubles((0..ROWS).map(|row| value(row) as f64)))
+        };
+        let named = features.columns().iter().zip(0..).map(|(column, at)| (format!("f{at}"), column.clone()));
+        let batch =
+            RecordBatch::try_from_iter(named.chain(["label"].iter().chain(others).map(other))).unwrap();
+        let more_labels: Vec<usize> = (8..7 + size.label_columns).collect();
+        let columns = Columns { features: (0..7).collect(), more_labels, ..columns(&batch) };
+        let params = params(&format!("{SETTINGS} {settings}"));
+        let estimate = emberwood::estimate(&params, size, &placement()).unwrap();
+        let mut fit = Fit::new(params, size.task, columns, placement()).unwrap();
+        fit.push(&batch).unwrap();
+        let plan = fit.prepare().unwrap().plan().clone();
+        assert_eq!(estimate.footprint.host.0, plan.footprint.host.0, "{size:?}");
+        // One byte more for each row would be noticed.
+        assert!(estimate.loading.held.abs_diff(plan.loading.held) < ROWS as u64, "{size:?}: {estimate:?}");
+    }
+}
+
+#[test]
 fn five_billion_values_stay_resident_in_little_more_than_their_codes() {
-    let table = TableSize { rows: 5_000_000, features: 1000, classes: Some(2), is_weighted: false };
+    let table = TableSize::new(Classification, 5_000_000, 1000);
     for (max_bin, most_mib) in [(255, 5500), (15, 2700)] {
         let params = params(&format!("device=cuda maxDepth=8 maxBin={max_bin}"));
         let plan = emberwood::estimate(&params, table, &placement()).unwrap();

@@ -117,13 +117,8 @@ fn the_workers_losses_add_up_to_the_models() {
         let losses = on_team(Regression, sharding, &shares(&batch, 3), |mut training| {
             training.boost_round().and_then(|()| training.loss()).unwrap()
         });
-        let (total, weight) =
-            losses.into_iter().map(|(loss, _)| loss.unwrap()).fold((0.0, 0.0), |sum, loss| {
-                (
-                    sum.0 + if loss.weight > 0.0 { loss.total.powi(2) / loss.weight } else { 0.0 },
-                    sum.1 + loss.weight,
-                )
-            });
+        let losses = losses.into_iter().map(|(loss, _)| loss.unwrap()).inspect(|loss| assert!(loss.is_root));
+        let (total, weight) = losses.fold((0.0, 0.0), |sum, loss| (sum.0 + loss.total, sum.1 + loss.weight));
         assert!(weight == 900.0 && (total / expected - 1.0).abs() < 1e-5, "{total} against {expected}");
     }
 }

@@ -25,8 +25,11 @@ use crate::failure::{Failure, Result};
 
 const WORD: usize = size_of::<u64>();
 
-/// Reads an `emberwood.core.Schema`.
-pub fn read_schema(env: &mut Env, schema: &JObject) -> Result<SchemaRef> {
+/// Reads an `emberwood.core.Schema`, which may be null.
+pub fn read_schema(env: &mut Env, schema: &JObject) -> Result<Option<SchemaRef>> {
+    if schema.is_null() {
+        return Ok(None);
+    }
     let mut strings = |field: &JNIStr| {
         let array = env.get_field(schema, field, jni_sig!(JString[]))?.l()?;
         let array = env.cast_local::<JStrings>(array)?;
@@ -38,7 +41,7 @@ pub fn read_schema(env: &mut Env, schema: &JObject) -> Result<SchemaRef> {
         let field = Field::new(name, text.parse()?, true);
         Ok(if encoding.is_empty() { field } else { field.with_metadata([(ENCODING_KEY, encoding)]) })
     });
-    Ok(Arc::new(Schema::new(fields.collect::<ArrowResult<Vec<_>>>().map_err(malformed)?)))
+    Ok(Some(Arc::new(Schema::new(fields.collect::<ArrowResult<Vec<_>>>().map_err(malformed)?))))
 }
 
 /// Copies the bytes once, so that they are aligned and cannot change after validation.

@@ -1,8 +1,8 @@
 //! Java values to Rust and back.
 
-use emberwood::{Placement, Scratch, Series};
+use emberwood::{Placement, Scratch, Series, Task};
 use jni::errors::Result;
-use jni::objects::{JDoubleArray, JIntArray, JObject, JObjectArray, JString};
+use jni::objects::{JDoubleArray, JIntArray, JLongArray, JObject, JObjectArray, JString};
 use jni::signature::MethodSignature;
 use jni::strings::JNIStr;
 use jni::{Env, JValue, jni_sig, jni_str};
@@ -66,6 +66,21 @@ pub fn new_ints<'local>(env: &mut Env<'local>, values: &[i32]) -> Result<JIntArr
     let array = JIntArray::new(env, values.len())?;
     array.set_region(env, 0, values)?;
     Ok(array)
+}
+
+pub fn new_longs<'local>(
+    env: &mut Env<'local>,
+    values: impl Iterator<Item = u64>,
+) -> Result<JLongArray<'local>> {
+    let values: Vec<i64> = values.map(|value| value as i64).collect();
+    let array = JLongArray::new(env, values.len())?;
+    array.set_region(env, 0, &values)?;
+    Ok(array)
+}
+
+/// Takes the ordinal of an `emberwood.core.Task`.
+pub fn read_task(ordinal: i32) -> Task {
+    [Task::Regression, Task::Classification, Task::Ranking][ordinal as usize]
 }
 
 /// An `emberwood.core.Series[]`.

@@ -3,11 +3,11 @@
 use std::sync::Arc;
 
 use emberwood::{Manifest, Source};
-use jni::objects::{JByteArray, JClass, JLongArray, JObject};
+use jni::objects::{JByteArray, JClass, JObject};
 use jni::sys::{jint, jlong};
 use jni::{EnvUnowned, JValue, jni_mangle, jni_sig, jni_str};
 
-use crate::convert::{JStrings, construct, new_strings};
+use crate::convert::{JStrings, construct, new_longs, new_strings};
 use crate::failure::Failure;
 use crate::guard::guard;
 use crate::handles;
@@ -24,9 +24,7 @@ pub fn manifest_read<'local>(
     guard(env, |env| {
         let manifest = Manifest::from_bytes(&env.convert_byte_array(&bytes)?)?;
         let names = new_strings(env, manifest.parts().iter().map(|part| &part.name))?;
-        let part_bytes: Vec<jlong> = manifest.parts().iter().map(|part| part.bytes as jlong).collect();
-        let sizes = JLongArray::new(env, part_bytes.len())?;
-        sizes.set_region(env, 0, &part_bytes)?;
+        let sizes = new_longs(env, manifest.parts().iter().map(|part| part.bytes))?;
         Ok(construct(
             env,
             jni_str!("emberwood/core/Manifest"),

@@ -2,6 +2,7 @@
 //!
 //! Every entry point runs inside [`guard::guard`], and Java holds only the ids of [`handles`].
 
+mod arrow_stream;
 mod batch;
 mod columns;
 mod convert;
@@ -13,6 +14,7 @@ mod gpus;
 mod guard;
 mod handles;
 mod logging;
+mod memory_plan;
 mod metrics;
 mod model;
 mod parameters;

@@ -1,11 +1,11 @@
 //! `emberwood.core.Model`.
 
-use emberwood::{Classes, Error, Features, Importance, Model};
+use emberwood::{Classes, Error, Features, Importance, Model, rounded_marker};
 use jni::objects::{JByteArray, JClass, JDoubleArray, JObject, JObjectArray, JString};
-use jni::sys::{jint, jlong};
+use jni::sys::{jboolean, jint, jlong};
 use jni::{EnvUnowned, JValue, jni_mangle, jni_sig, jni_str};
 
-use crate::convert::{construct, new_doubles, new_ints, new_series, new_strings};
+use crate::convert::{JStrings, construct, new_doubles, new_ints, new_series, new_strings};
 use crate::guard::guard;
 use crate::handles;
 use crate::parameters::choose;
@@ -48,7 +48,7 @@ pub fn model_header<'local>(env: EnvUnowned<'local>, _: JClass<'local>, model: j
         Ok(construct(
             env,
             jni_str!("emberwood/core/ModelHeader"),
-            jni_sig!((JString, JString[], JString[], jint, jdouble[], JString[], jboolean, jint, jint, jint[], jint) -> void),
+            jni_sig!((JString, JString[], JString[], jint, jdouble[], JString[], jboolean, jint, jint, jint[], jint, jboolean, jboolean) -> void),
             &[
                 JValue::from(&objective),
                 JValue::from(&names),
@@ -61,6 +61,8 @@ pub fn model_header<'local>(env: EnvUnowned<'local>, _: JClass<'local>, model: j
                 JValue::Int(model.trees().len() as jint),
                 JValue::from(&used),
                 JValue::Int(model.history().best_rounds.map_or(-1, |rounds| rounds as jint)),
+                JValue::Bool(header.needs_row_margins),
+                JValue::Bool(header.absent_is_missing),
             ],
         )?)
     })
@@ -87,5 +89,54 @@ pub fn model_importance<'local>(
             choose("kind", &kind.try_to_string(env)?, &Importance::ALL.map(|kind| (kind.name(), kind)))?;
         let scores = handles::get::<Model>(model)?.importance(kind).into_iter().map(|(_, score)| score);
         Ok(new_doubles(env, &scores.collect::<Vec<_>>())?)
+    })
+}
+
+#[jni_mangle("emberwood.core.Native")]
+pub fn model_categories<'local>(
+    env: EnvUnowned<'local>,
+    _: JClass<'local>,
+    model: jlong,
+    feature: jint,
+) -> JStrings<'local> {
+    guard(env, |env| {
+        let model = handles::get::<Model>(model)?;
+        let texts = model.header().dictionaries.get(&(feature as u32)).map_or(&[][..], Vec::as_slice);
+        Ok(new_strings(env, texts.iter())?)
+    })
+}
+
+#[jni_mangle("emberwood.core.Native")]
+pub fn model_markers<'local>(
+    env: EnvUnowned<'local>,
+    _: JClass<'local>,
+    model: jlong,
+) -> JDoubleArray<'local> {
+    guard(env, |env| {
+        let marker = handles::get::<Model>(model)?.header().missing.unwrap_or(f64::NAN);
+        Ok(new_doubles(env, &[marker, rounded_marker(marker, false), rounded_marker(marker, true)])?)
+    })
+}
+
+#[jni_mangle("emberwood.core.Native")]
+pub fn model_summary<'local>(env: EnvUnowned<'local>, _: JClass<'local>, model: jlong) -> JString<'local> {
+    guard(env, |env| Ok(env.new_string(handles::get::<Model>(model)?.summary())?))
+}
+
+#[jni_mangle("emberwood.core.Native")]
+pub fn model_tree<'local>(
+    env: EnvUnowned<'local>,
+    _: JClass<'local>,
+    model: jlong,
+    index: jint,
+    as_json: jboolean,
+) -> JString<'local> {
+    guard(env, |env| {
+        let model = handles::get::<Model>(model)?;
+        let dump = if as_json { model.tree_json(index as usize) } else { model.tree_text(index as usize) };
+        let trees = model.trees().len();
+        let refusal =
+            || Error::Parameter(format!("there is no tree {index}; the model has {trees}, numbered from 0"));
+        Ok(env.new_string(dump.ok_or_else(refusal)?)?)
     })
 }

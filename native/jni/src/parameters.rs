@@ -1,12 +1,11 @@
 //! `emberwood.core.Parameters`.
 
-use emberwood::{Error, Params, TableSize, params};
-use jni::objects::{JClass, JObject, JString};
-use jni::sys::{jboolean, jint, jlong};
+use emberwood::{Error, Params, params};
+use jni::objects::{JClass, JString};
 use jni::{Env, EnvUnowned, jni_mangle};
 
-use crate::convert::{JStrings, read_placement, read_strings};
-use crate::failure::{Failure, Result};
+use crate::convert::{JStrings, read_strings};
+use crate::failure::Result;
 use crate::guard::guard;
 
 /// Parses names alternating with values.
@@ -39,25 +38,4 @@ pub fn resolve_parameter<'local>(
 #[jni_mangle("emberwood.core.Native")]
 pub fn check_parameters<'local>(env: EnvUnowned<'local>, _: JClass<'local>, parameters: JStrings<'local>) {
     guard(env, |env| read_params(env, &parameters).map(drop))
-}
-
-#[jni_mangle("emberwood.core.Native")]
-pub fn memory_plan<'local>(
-    env: EnvUnowned<'local>,
-    _: JClass<'local>,
-    parameters: JStrings<'local>,
-    placement: JObject<'local>,
-    rows: jlong,
-    features: jint,
-    classes: jint,
-    is_weighted: jboolean,
-) -> JString<'local> {
-    guard(env, |env| {
-        let params = read_params(env, &parameters)?;
-        let (worker, placement) = read_placement(env, &placement)?;
-        let classes = (classes != 0).then_some(classes as usize);
-        let table = TableSize { rows: rows as usize, features: features as usize, classes, is_weighted };
-        let plan = emberwood::estimate(&params, table, &placement).map_err(Failure::on(&worker))?;
-        Ok(env.new_string(plan.to_string())?)
-    })
 }

@@ -4,16 +4,17 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use arrow_schema::SchemaRef;
-use emberwood::{Collective, DatasetWriter, Fit, Model, Phase, Resume, Source, Task, Training};
+use emberwood::{Collective, DatasetWriter, Fit, Model, Phase, Resume, Source, Training};
 use emberwood_net::InProcess;
 use jni::objects::{JByteArray, JClass, JObject, JObjectArray, JString};
 use jni::sys::{jboolean, jint, jlong};
 use jni::{Env, EnvUnowned, JValue, jni_mangle, jni_sig, jni_str};
 use parking_lot::Mutex;
 
+use crate::arrow_stream::ArrowStream;
 use crate::batch::{read_batch, read_schema};
 use crate::columns::read_columns;
-use crate::convert::{JStrings, construct, new_series, read_placement};
+use crate::convert::{JStrings, construct, new_series, read_placement, read_task};
 use crate::custom::JavaFunctions;
 use crate::failure::{Failure, Result};
 use crate::guard::guard;
@@ -24,7 +25,7 @@ use crate::{handles, team};
 /// panic frees the memory at once, and no later call can see half a step.
 pub struct Trainer {
     pub worker: String,
-    /// None if it takes the parts of a saved data set.
+    /// None if it takes an Arrow stream, or the parts of a saved data set.
     schema: Option<SchemaRef>,
     pub team: Arc<dyn Collective>,
     /// The same team, if it is this trainer's own. A team of one is there to be aborted.
@@ -61,9 +62,8 @@ pub fn open_fit(
 ) -> Result<(String, Fit)> {
     let params = read_params(env, parameters)?;
     let (worker, placement) = read_placement(env, placement)?;
-    let task = [Task::Regression, Task::Classification, Task::Ranking][task as usize];
     let start = (start != 0).then(|| handles::get::<Model>(start)).transpose()?;
-    let fit = Fit::open(params, task, source, placement, start).map_err(Failure::on(&worker))?;
+    let fit = Fit::open(params, read_task(task), source, placement, start).map_err(Failure::on(&worker))?;
     Ok((worker, fit))
 }
 
@@ -110,7 +110,7 @@ pub fn trainer_open<'local>(
     guard(env, |env| {
         let (schema, source) = (read_schema(env, &schema)?, Source::Batches(read_columns(env, &columns)?));
         let (worker, fit) = open_fit(env, &parameters, &placement, task, source, start)?;
-        Trainer::open(worker, team, Some(schema), fit)
+        Trainer::open(worker, team, schema, fit)
     })
 }
 
@@ -123,11 +123,27 @@ pub fn trainer_push<'local>(
 ) {
     guard(env, |env| {
         let trainer = handles::get::<Trainer>(trainer)?;
-        let schema =
-            trainer.schema.as_ref().ok_or(Failure::State("This trainer takes parts, not batches"))?;
+        let schema = trainer.schema.as_ref().ok_or(Failure::State("This trainer takes no packed batches"))?;
         trainer.collect(|fit| {
             let batch = read_batch(env, schema, &batch, &trainer.worker, Phase::Ingest)?;
             fit.push(&batch).map_err(Failure::on(&trainer.worker))
+        })
+    })
+}
+
+#[jni_mangle("emberwood.core.Native")]
+pub fn trainer_push_stream<'local>(
+    env: EnvUnowned<'local>,
+    _: JClass<'local>,
+    trainer: jlong,
+    stream: jlong,
+) {
+    guard(env, |_| {
+        let (trainer, stream) = (handles::get::<Trainer>(trainer)?, handles::get::<ArrowStream>(stream)?);
+        trainer.collect(|fit| {
+            stream.drain(|batch| {
+                trainer.team.check().and_then(|()| fit.push(batch)).map_err(Failure::on(&trainer.worker))
+            })
         })
     })
 }
@@ -215,8 +231,13 @@ pub fn trainer_loss<'local>(env: EnvUnowned<'local>, _: JClass<'local>, trainer:
         Ok(construct(
             env,
             jni_str!("emberwood/core/Loss"),
-            jni_sig!((JString, jdouble, jdouble) -> void),
-            &[JValue::from(&name), JValue::Double(loss.total), JValue::Double(loss.weight)],
+            jni_sig!((JString, jdouble, jdouble, jboolean) -> void),
+            &[
+                JValue::from(&name),
+                JValue::Double(loss.total),
+                JValue::Double(loss.weight),
+                JValue::Bool(loss.is_root),
+            ],
         )?)
     })
 }

@@ -134,6 +134,11 @@ impl Metric {
         matches!(self.kind, Kind::Auc | Kind::AucPr | Kind::IntervalAccuracy | Kind::Ranking(_))
     }
 
+    /// Whether it is the square root of a mean over the rows.
+    pub fn is_root(&self) -> bool {
+        matches!(self.kind, Kind::Rmse | Kind::Rmsle)
+    }
+
     pub fn needs_queries(&self) -> bool {
         matches!(self.kind, Kind::Ranking(_))
     }

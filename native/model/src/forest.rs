@@ -197,7 +197,7 @@ impl Forest {
     }
 
     #[inline(always)]
-    fn goes_right(&self, node: &ForestNode, value: f64) -> bool {
+    pub(crate) fn goes_right(&self, node: &ForestNode, value: f64) -> bool {
         if node.column & ForestNode::CATEGORICAL == 0 {
             return value >= node.threshold;
         }

@@ -29,6 +29,9 @@ pub struct Header {
     /// The trees that a round adds to each output, beyond the first.
     #[serde(default, skip_serializing_if = "is_default")]
     pub extra_parallel_trees: u32,
+    /// Whether the trees add to margins that came with each row, so that they mean little without those.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub needs_row_margins: bool,
 }
 
 pub(crate) fn is_default<T: Default + PartialEq>(value: &T) -> bool {
@@ -85,6 +88,8 @@ pub enum FeatureKind {
     Date,
     /// Microseconds since 1970.
     Timestamp,
+    /// The same on a clock without a time zone.
+    LocalTimestamp,
     /// Text, which its dictionary turns into a code. Text that is not there has no code.
     Text,
     /// A whole number that is a category's code.
@@ -97,6 +102,7 @@ impl FeatureKind {
             FeatureKind::Number => "number",
             FeatureKind::Date => "date",
             FeatureKind::Timestamp => "timestamp",
+            FeatureKind::LocalTimestamp => "local_timestamp",
             FeatureKind::Text => "text",
             FeatureKind::Nominal => "nominal",
         }
@@ -145,6 +151,7 @@ impl Header {
             dictionaries: BTreeMap::new(),
             absent_is_missing: false,
             extra_parallel_trees: 0,
+            needs_row_margins: false,
         }
     }
 

@@ -1,5 +1,6 @@
 //! Trees, the model file, prediction and explanations.
 
+mod dump;
 mod envelope;
 mod explainer;
 mod forest;
@@ -10,7 +11,10 @@ mod importance;
 mod model;
 mod objective;
 mod quadrature;
+mod row;
+mod summary;
 mod tree;
+mod wording;
 
 pub use envelope::{Envelope, FormatError};
 pub use explainer::Explainer;

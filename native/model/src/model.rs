@@ -9,6 +9,11 @@ use crate::history::History;
 use crate::objective::Link;
 use crate::tree::Tree;
 
+/// Training never uses a code from here on.
+const TRAINED_CODES: u32 = 1 << 16;
+/// One large code costs a few bytes in a file and megabytes in a [`crate::Forest`].
+const MAX_WIDE_SET_BYTES: usize = 1 << 30;
+
 #[derive(Clone, Debug)]
 pub struct Model {
     header: Header,
@@ -25,7 +30,29 @@ impl Model {
             .check()
             .and_then(|()| trees.iter().try_for_each(|tree| tree.check(features, outputs)))
             .map_err(|reason| FormatError::Invalid(reason.to_owned()))?;
-        Ok(Model { header, trees, history: History::default(), leaf_numbers: Vec::new() })
+        let model = Model { header, trees, history: History::default(), leaf_numbers: Vec::new() };
+        match model.set_bytes_from(TRAINED_CODES) {
+            ..=MAX_WIDE_SET_BYTES => Ok(model),
+            bytes => Err(FormatError::Invalid(format!(
+                "its category codes are so large that its splits would take {} MiB; number the categories from 0",
+                bytes >> 20
+            ))),
+        }
+    }
+
+    /// What the bits of its categorical splits take in a [`crate::Forest`].
+    pub fn category_set_bytes(&self) -> usize {
+        self.set_bytes_from(0)
+    }
+
+    /// Each split has a copy of its set.
+    fn set_bytes_from(&self, first_code: u32) -> usize {
+        let sets = self.trees.iter().flat_map(|tree| {
+            let places = tree.nodes.iter().filter_map(|node| node.branch?.categories);
+            places.map(|place| &tree.category_sets[place as usize])
+        });
+        let bits = sets.filter_map(|set| set.last()).map(|last| (last + 1).saturating_sub(first_code));
+        bits.map(|bits| bits.div_ceil(32) as usize * size_of::<u32>()).sum()
     }
 
     pub fn with_history(self, history: History) -> Model {
@@ -74,6 +101,10 @@ impl Model {
         features.sort_unstable();
         features.dedup();
         features
+    }
+
+    pub fn rounds(&self) -> usize {
+        self.trees.len() / self.header.trees_per_round()
     }
 
     /// The number of margins in each row's prediction.

@@ -114,6 +114,7 @@ fn every_optional_part_comes_back_as_it_was() {
         dictionaries: [(0, vec!["Zürich".to_owned(), String::new()])].into(),
         absent_is_missing: true,
         extra_parallel_trees: 2,
+        needs_row_margins: true,
         ..Header::new(Objective::Quantile, features, None, vec![-1.0, 1.0])
     };
     let series =
@@ -142,4 +143,14 @@ fn bad_category_sets_and_headers_that_disagree_are_refused() {
     ] {
         assert!(Model::new(broken.clone(), Vec::new()).is_err(), "{broken:?}");
     }
+}
+
+#[test]
+fn a_small_file_cannot_ask_for_huge_category_sets() {
+    let of = |trees, code| Model::new(header(), vec![categorical_tree(&[code], 0); trees]);
+    assert_eq!(of(512, MAX_CATEGORY_CODE).unwrap().category_set_bytes(), 1 << 30);
+    let error = of(2000, MAX_CATEGORY_CODE).unwrap_err().to_string();
+    assert!(error.contains("would take 3984 MiB"), "{error}");
+    // Whatever training makes can be opened again.
+    assert!(of(40_000, 65_535).is_ok());
 }

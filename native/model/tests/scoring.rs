@@ -130,6 +130,26 @@ fn assert_close(actual: &[f64], expected: &[f64], seed: u64) {
 }
 
 #[test]
+fn a_single_row_gets_the_bits_that_a_batch_does() {
+    for seed in 0..200 {
+        let rng = &mut Rng::with_seed(seed);
+        let (features, outputs, most_splits) = (rng.u32(1..8), rng.u32(1..4), rng.usize(..16));
+        let trees = (0..rng.u32(..30)).map(|tree| {
+            let (splits, chain) = (rng.usize(..=most_splits), rng.bool());
+            random_tree(rng, features, tree % outputs, splits, chain)
+        });
+        let model = model_of(features, outputs, trees.collect());
+        let (forest, rows) = (Forest::new(&model), random_rows(rng, 40, features));
+        for (row, expected) in rows.iter().zip(margins(&model, &rows).chunks(model.outputs())) {
+            let values: Vec<f64> = forest.features().iter().map(|&feature| row[feature]).collect();
+            let mut found = vec![f64::NAN; model.outputs()];
+            forest.predict_row(&values, &mut found);
+            assert_eq!(found, expected, "seed {seed}");
+        }
+    }
+}
+
+#[test]
 fn margins_and_leaves_equal_a_plain_walk() {
     for seed in 0..300 {
         let (model, rows) = random_problem(seed, 150);

@@ -2,22 +2,24 @@
 
 use emberwood_data::{Error, Result, Targets};
 use emberwood_metric::{ExactSum, Metric, Scored, Tally};
-use emberwood_model::{Header, History, Series};
+use emberwood_model::{Header, History, Objective, Series};
 use rayon::prelude::*;
 
 use crate::custom::Custom;
 use crate::learner::Learner;
 use crate::params::Params;
+use crate::plan::Sharing;
 use crate::scored::Block;
 
 const ROLES: [&str; 2] = ["train", "validation"];
 
-/// Add up the workers' totals and their weights, then divide.
+/// Add up the workers' totals and their weights, then divide, and take the square root if `is_root`.
 #[derive(Clone, Debug)]
 pub struct LossTotal {
     pub name: String,
     pub total: f64,
     pub weight: f64,
+    pub is_root: bool,
 }
 
 /// For each role, the weighted sum of a custom metric's values and the sum of the weights.
@@ -193,13 +195,16 @@ pub(crate) fn local_loss(learner: &mut Learner) -> Result<LossTotal> {
     let metric = Metric::default_for(&learner.setup.header);
     let weight: f64 =
         learner.targets.weighted(0).take(learner.counted_rows()).map(|(_, weight)| f64::from(weight)).sum();
-    let value = if metric.needs_queries() {
+    let shares_risk_sets = learner.setup.header.objective == Objective::Cox
+        && matches!(learner.shape.sharing, Sharing::ByRows { .. });
+    let value = if metric.needs_queries() || shares_risk_sets {
         f64::NAN
     } else {
         metric.value(&tally(std::slice::from_ref(&metric), 1, learner)?[0])
     };
-    let (total, weight) = if value.is_nan() { (0.0, 0.0) } else { (value * weight, weight) };
-    Ok(LossTotal { name: metric.name().to_owned(), total, weight })
+    let mean = if metric.is_root() { value * value } else { value };
+    let (total, weight) = if mean.is_nan() { (0.0, 0.0) } else { (mean * weight, weight) };
+    Ok(LossTotal { name: metric.name().to_owned(), total, weight, is_root: metric.is_root() })
 }
 
 fn merged(mut tallies: Vec<Tally>, more: Vec<Tally>) -> Vec<Tally> {

@@ -33,7 +33,7 @@ pub use device::{
 pub use emberwood_metric::Scored;
 pub use evaluation::LossTotal;
 pub use histogram::{Bin, Scanner, SharedHistograms};
-pub use objective::{Output, Setup};
+pub use objective::{Output, QUERY_BYTES_PER_ROW, Setup};
 pub use params::{DeviceChoice, Params};
 pub use plan::{Choices, Footprint, Loading, Needs, Plan, Residence, Room, Shape, Sharing, Sizing};
 pub use prepare::{Context, Devices};

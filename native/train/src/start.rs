@@ -44,6 +44,8 @@ fn add_leaves(
     team: &Team,
     budget: &Budget,
 ) -> Result<()> {
+    let _sets =
+        budget.lease(start.category_set_bytes(), Phase::Sketch, "the starting model's category sets")?;
     // An import numbers its leaves as its maker did, which a copy of its trees alone does not.
     let (forest, trees) =
         (Forest::new(&Model::new(start.header().clone(), start.trees().to_vec())?), start.trees());

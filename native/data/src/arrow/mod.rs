@@ -6,6 +6,7 @@ mod numbers;
 mod packed;
 mod texts;
 
+pub use self::numbers::rounded_marker;
 pub use features::{Decoder, FeatureSource};
 pub(crate) use numbers::Numbers;
 pub use packed::ENCODING_KEY;

@@ -45,10 +45,17 @@ macro_rules! reader {
     };
 }
 
+/// What a missing marker may have become among floats, or among other numbers.
+pub fn rounded_marker(marker: f64, is_float: bool) -> f64 {
+    // A double column may hold widened floats, but the float nearest to 99999999 is a real value there.
+    let may_be_rounded = is_float || marker as i64 as f64 != marker;
+    if may_be_rounded && (marker as f32).is_normal() { (marker as f32).into() } else { marker }
+}
+
 impl<'a> Numbers<'a> {
     /// None if the array does not hold numbers.
     pub fn new(array: &'a dyn Array) -> Option<Self> {
-        use FeatureKind::{Date, Number, Timestamp};
+        use FeatureKind::{Date, LocalTimestamp, Number, Timestamp};
         let (kind, reader): (FeatureKind, Reader) = match array.data_type() {
             DataType::Null => (Number, |_, _, out| out.fill(f64::NAN)),
             DataType::Boolean => (Number, |array, first, out| {
@@ -67,8 +74,8 @@ impl<'a> Numbers<'a> {
             DataType::Float32 => (Number, reader!(Float32Type)),
             DataType::Float64 => (Number, reader!(Float64Type, |value| value)),
             DataType::Date32 => (Date, reader!(Date32Type)),
-            DataType::Timestamp(unit, _) => (
-                Timestamp,
+            DataType::Timestamp(unit, zone) => (
+                if zone.is_some() { Timestamp } else { LocalTimestamp },
                 match unit {
                     TimeUnit::Second => reader!(TimestampSecondType, |time| time as f64 * 1e6),
                     TimeUnit::Millisecond => reader!(TimestampMillisecondType, |time| time as f64 * 1e3),
@@ -104,10 +111,8 @@ impl<'a> Numbers<'a> {
 
     /// The value that stands for `marker` here, which may have been rounded to a float on its way.
     pub fn rounded_marker(&self, marker: f64) -> f64 {
-        // A double column may hold widened floats, but the float nearest to 99999999 is a real value there.
         let is_float = *self.array.data_type() == DataType::Float32 || self.encoding() == Some(Encoding::F32);
-        let may_be_rounded = is_float || marker as i64 as f64 != marker;
-        if may_be_rounded && (marker as f32).is_normal() { (marker as f32).into() } else { marker }
+        rounded_marker(marker, is_float)
     }
 
     /// Fills `values` from element `first` on.

@@ -16,6 +16,8 @@ struct Extras {
     missing: Option<String>,
     absent_is_missing: bool,
     custom_objective: bool,
+    #[serde(default)]
+    needs_row_margins: bool,
 }
 
 pub fn attributes(header: &Header) -> Value {
@@ -25,6 +27,7 @@ pub fn attributes(header: &Header) -> Value {
         missing: header.missing.map(|marker| format!("{marker:?}")),
         absent_is_missing: header.absent_is_missing,
         custom_objective: header.objective == Objective::Custom,
+        needs_row_margins: header.needs_row_margins,
     };
     Value::map([(ATTRIBUTE, Value::Text(serde_json::to_string(&extras).expect("every key is text")))])
 }
@@ -60,5 +63,6 @@ pub fn restore(attributes: Field, category_codes: bool, header: &mut Header) -> 
     }
     header.missing = extras.missing.map(|marker| marker.parse().map_err(|_| unfit())).transpose()?;
     header.absent_is_missing = extras.absent_is_missing;
+    header.needs_row_margins = extras.needs_row_margins;
     Ok(())
 }

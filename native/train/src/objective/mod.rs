@@ -10,6 +10,7 @@ use emberwood_model::{Classes, Header, Objective, ObjectiveSettings};
 
 pub(crate) use self::cox::RiskSets;
 use self::intercept::Intercepts;
+pub use self::queries::QUERY_BYTES_PER_ROW;
 pub(crate) use self::queries::Queries;
 use crate::device::Extra;
 use crate::params::{ClassWeight, Params};
@@ -126,8 +127,15 @@ impl Setup {
             {
                 return Err(Error::Data("the rows have other features, categories, classes or targets than the starting model; train a new one".to_owned()));
             }
+            if start.needs_row_margins && margins == 0 {
+                return Err(Error::Data(
+                    "the starting model was trained with base margins, but these rows have none; set baseMarginCol"
+                        .to_owned(),
+                ));
+            }
             header = Header { dictionaries: header.dictionaries, ..start.clone() };
         }
+        header.needs_row_margins = margins > 0;
         // Scores come from the header, so that a fit that goes on from this model starts from the same ones.
         outputs
             .iter_mut()

@@ -10,6 +10,8 @@ use rayon::prelude::*;
 
 /// What an owner holds for a row, with its copies on their way between workers.
 const BYTES_PER_ROW: usize = 72;
+/// With the row's group and its owner.
+pub const QUERY_BYTES_PER_ROW: usize = BYTES_PER_ROW + size_of::<u64>() + size_of::<u16>();
 const QUERIES_PER_TASK: usize = 64;
 const PURPOSE: &str = "ranking's queries";
 

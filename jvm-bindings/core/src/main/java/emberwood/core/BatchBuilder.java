@@ -2,8 +2,6 @@ package emberwood.core;
 
 import java.util.List;
 import java.util.Objects;
-import java.util.stream.IntStream;
-import java.util.stream.Stream;
 
 /**
  * Opens a trainer for batches. Columns go by their index. Every one that is given no other part is a feature: plain
@@ -85,19 +83,7 @@ public final class BatchBuilder extends TrainerBuilder<BatchBuilder> {
 
     @Override
     long open(String[] parameters, Placement placement, long team, long start) {
-        boolean[] hasPart = new boolean[schema.size()];
-        Stream.of(
-                        columns.label,
-                        columns.moreLabels,
-                        columns.weight,
-                        columns.group,
-                        columns.baseMargins,
-                        columns.validation)
-                .flatMapToInt(IntStream::of)
-                .forEach(column -> hasPart[column] = true);
-        columns.features = IntStream.range(0, schema.size())
-                .filter(column -> !hasPart[column])
-                .toArray();
+        columns.features = columns.withoutPart(schema.size());
         return Native.trainerOpen(parameters, placement, team, task.ordinal(), start, schema, columns);
     }
 

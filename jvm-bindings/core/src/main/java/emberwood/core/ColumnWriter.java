@@ -194,8 +194,18 @@ public abstract class ColumnWriter {
     }
 
     public static final class Timestamps extends FixedWidth {
+        /** For instants. */
         public Timestamps() {
-            super("Timestamp(Microsecond, None)", Long.BYTES);
+            super("Timestamp(Microsecond, Some(\"UTC\"))", Long.BYTES);
+        }
+
+        private Timestamps(String arrowType) {
+            super(arrowType, Long.BYTES);
+        }
+
+        /** For readings of a clock that has no time zone. */
+        public static Timestamps local() {
+            return new Timestamps("Timestamp(Microsecond, None)");
         }
 
         /** Takes microseconds since 1970. */

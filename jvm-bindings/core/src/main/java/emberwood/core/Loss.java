@@ -1,34 +1,37 @@
 package emberwood.core;
 
 import java.io.Serializable;
+import java.util.OptionalDouble;
 
-/**
- * The objective's own metric over one worker's training rows is the total divided by the weight. The weight is 0
- * where that takes other workers, as in ranking.
- */
+/** The objective's own metric over some workers' training rows. */
 public final class Loss implements Serializable {
     private static final long serialVersionUID = 1L;
 
     private final String name;
     private final double total;
     private final double weight;
+    private final boolean isRoot;
 
     /** Called by the native library. */
-    private Loss(String name, double total, double weight) {
+    private Loss(String name, double total, double weight, boolean isRoot) {
         this.name = name;
         this.total = total;
         this.weight = weight;
+        this.isRoot = isRoot;
     }
 
     public String name() {
         return name;
     }
 
-    public double total() {
-        return total;
+    /** Over these rows and another worker's. */
+    public Loss plus(Loss other) {
+        return new Loss(name, total + other.total, weight + other.weight, isRoot);
     }
 
-    public double weight() {
-        return weight;
+    /** Empty where a row's loss depends on other workers' rows, as in ranking. */
+    public OptionalDouble value() {
+        double mean = total / weight;
+        return weight > 0 ? OptionalDouble.of(isRoot ? Math.sqrt(mean) : mean) : OptionalDouble.empty();
     }
 }

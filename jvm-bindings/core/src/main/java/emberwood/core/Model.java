@@ -1,11 +1,18 @@
 package emberwood.core;
 
+import java.io.IOException;
+import java.nio.file.Files;
+import java.nio.file.Path;
 import java.util.Arrays;
+import java.util.Collections;
 import java.util.List;
 import java.util.Map;
 
 /** A trained model. Threads may share it. */
 public final class Model implements AutoCloseable {
+    /** Where a folder that Spark saved has the model's bytes. */
+    public static final String FILE_IN_SPARK_FOLDER = "data/model.emberwood";
+
     final long handle;
 
     Model(long handle) {
@@ -16,6 +23,11 @@ public final class Model implements AutoCloseable {
     public static Model fromBytes(byte[] bytes) {
         NativeLibrary.load();
         return new Model(Native.modelOpen(bytes));
+    }
+
+    /** Reads a file with the bytes of {@link #toBytes}, or a folder that a Spark model was saved to. */
+    public static Model load(Path path) throws IOException {
+        return fromBytes(Files.readAllBytes(Files.isDirectory(path) ? path.resolve(FILE_IN_SPARK_FOLDER) : path));
     }
 
     /**
@@ -58,6 +70,36 @@ public final class Model implements AutoCloseable {
      */
     public double[] importance(String kind) {
         return Native.modelImportance(handle, kind);
+    }
+
+    /** Its objective, inputs, size and metrics, and the features with the most gain, in lines of plain text. */
+    public String summary() {
+        return Native.modelSummary(handle);
+    }
+
+    /** One tree, with a line for each node. Trees are numbered from 0, round by round and then output by output. */
+    public String treeText(int index) {
+        return Native.modelTree(handle, index, false);
+    }
+
+    /** The same as data. {@code docs/java.md} lists the keys. */
+    public String treeJson(int index) {
+        return Native.modelTree(handle, index, true);
+    }
+
+    /** Opens a predictor for single rows, which keeps working after this model is closed. */
+    public RowPredictor rowPredictor() {
+        return new RowPredictor(this);
+    }
+
+    /** Opens a predictor for Arrow streams that uses the whole machine. */
+    public Predictor predictor() {
+        return predictor(Collections.emptyMap(), Placement.wholeMachine());
+    }
+
+    /** Opens a predictor for Arrow streams, as {@link #predictor(Schema, Map, Placement)} does for packed batches. */
+    public Predictor predictor(Map<String, ?> parameters, Placement placement) {
+        return predictor(null, parameters, placement);
     }
 
     /**

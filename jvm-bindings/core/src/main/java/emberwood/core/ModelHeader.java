@@ -21,6 +21,8 @@ public final class ModelHeader implements Serializable {
     private final int trees;
     private final int[] usedFeatures;
     private final int bestRound;
+    private final boolean needsBaseMargins;
+    private final boolean absentIsMissing;
 
     /**
      * Called by the native library, which gives the classes, if any, in one of three forms. Unless {@code slots} is 0,
@@ -37,7 +39,9 @@ public final class ModelHeader implements Serializable {
             int outputs,
             int trees,
             int[] usedFeatures,
-            int bestRound) {
+            int bestRound,
+            boolean needsBaseMargins,
+            boolean absentIsMissing) {
         this.objective = objective;
         this.featureNames = featureNames;
         this.featureKinds = featureKinds;
@@ -53,6 +57,8 @@ public final class ModelHeader implements Serializable {
         this.trees = trees;
         this.usedFeatures = usedFeatures;
         this.bestRound = bestRound;
+        this.needsBaseMargins = needsBaseMargins;
+        this.absentIsMissing = absentIsMissing;
     }
 
     public String objective() {
@@ -89,7 +95,7 @@ public final class ModelHeader implements Serializable {
         };
     }
 
-    /** For each feature: {@code number}, {@code date}, {@code timestamp}, {@code text} or {@code nominal}. */
+    /** For each feature: {@code number}, {@code date}, {@code timestamp}, {@code local_timestamp}, {@code text} or {@code nominal}. */
     public List<String> featureKinds() {
         return hasFeatureNames()
                 ? Collections.unmodifiableList(Arrays.asList(featureKinds))
@@ -113,6 +119,16 @@ public final class ModelHeader implements Serializable {
     /** The features that some split reads, ascending. */
     public int[] usedFeatures() {
         return usedFeatures.clone();
+    }
+
+    /** Whether it was trained with base margins, and so refuses to score without them. */
+    public boolean needsBaseMargins() {
+        return needsBaseMargins;
+    }
+
+    /** Whether an entry that a sparse row leaves out is missing, as in a model from XGBoost, rather than zero. */
+    public boolean absentIsMissing() {
+        return absentIsMissing;
     }
 
     /** The number of rounds that early stopping kept, if it was used. */

@@ -31,10 +31,14 @@ final class Native {
 
     static native void checkParameters(String[] parameters);
 
-    static native String memoryPlan(
-            String[] parameters, Placement placement, long rows, int features, int classes, boolean isWeighted);
+    static native MemoryPlan memoryPlan(String[] parameters, Placement placement, TableSize table);
 
-    /** {@code team} is 0 for a trainer that is alone, and {@code start} for one that goes on from no model. */
+    /** Moves the stream out of the struct at this address. */
+    static native long streamOpen(long address);
+
+    static native String[] streamColumns(long stream);
+
+    /** {@code team} is 0 for a trainer that is alone, and {@code start} for one that goes on from no model. {@code schema} is null for a stream. */
     static native long trainerOpen(
             String[] parameters, Placement placement, long team, int task, long start, Schema schema, Columns columns);
 
@@ -55,6 +59,8 @@ final class Native {
     static native Manifest manifestRead(byte[] bytes);
 
     static native void trainerPush(long trainer, byte[] batch);
+
+    static native void trainerPushStream(long trainer, long stream);
 
     /** Returns the name of the device. {@code checkpoint} may be null. */
     static native String trainerPrepare(long trainer, byte[] checkpoint, boolean mustMatch);
@@ -104,18 +110,33 @@ final class Native {
 
     static native double[] modelImportance(long model, String kind);
 
+    /** A text feature's categories, in the order of their codes. */
+    static native String[] modelCategories(long model, int feature);
+
+    /** The missing marker, what it may have been rounded to among doubles, and the same among floats. */
+    static native double[] modelMarkers(long model);
+
+    static native String modelSummary(long model);
+
+    static native String modelTree(long model, int index, boolean asJson);
+
     static native byte[] modelExport(long model, String[] options);
 
     static native long modelImport(byte[] bytes, String[] options);
 
+    /** {@code schema} may be null. */
     static native long predictorOpen(long model, String[] parameters, Placement placement, Schema schema);
 
-    /** {@code baseMargins} may be null. */
-    static native Scores predictorScore(long predictor, byte[] batch, double[] baseMargins);
+    /** It scores {@code batch} if {@code stream} is 0. {@code baseMargins} may be null. */
+    static native Scores predictorScore(long predictor, byte[] batch, long stream, double[] baseMargins);
 
-    static native int[] predictorLeaves(long predictor, byte[] batch);
+    static native int[] predictorLeaves(long predictor, byte[] batch, long stream);
 
-    static native double[] predictorContributions(long predictor, byte[] batch, double[] baseMargins);
+    static native double[] predictorContributions(long predictor, byte[] batch, long stream, double[] baseMargins);
+
+    /** Takes the values of the used features, and fills the last two arrays. */
+    static native void predictorScoreRow(
+            long predictor, double[] values, double[] baseMargins, double[] margins, double[] responses);
 
     static final class Part {
         final String name;

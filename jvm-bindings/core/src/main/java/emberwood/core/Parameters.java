@@ -23,18 +23,6 @@ public final class Parameters {
         Native.checkParameters(flatten(parameters));
     }
 
-    /**
-     * Describes the memory that these parameters would take on a table of this size, without training.
-     *
-     * @param classes 0 for regression
-     * @throws OutOfMemoryException if a budget among the parameters is below the minimum
-     */
-    public static String memoryPlan(
-            Map<String, ?> parameters, Placement placement, long rows, int features, int classes, boolean isWeighted) {
-        NativeLibrary.load();
-        return Native.memoryPlan(flatten(parameters), placement, rows, features, classes, isWeighted);
-    }
-
     static String[] flatten(Map<String, ?> parameters) {
         return parameters.entrySet().stream()
                 .flatMap(entry -> Stream.of(entry.getKey(), String.valueOf(entry.getValue())))

@@ -1,13 +1,13 @@
 package emberwood.core;
 
-/** A model's results for one batch. */
+/** A model's results for one row or several. */
 public final class Scores {
     private final double[] margins;
     private final double[] responses;
     private final int outputs;
 
-    /** Called by the native library, with row-major arrays. */
-    private Scores(double[] margins, double[] responses, int outputs) {
+    /** The arrays are row-major. The native library calls it too. */
+    Scores(double[] margins, double[] responses, int outputs) {
         this.margins = margins;
         this.responses = responses;
         this.outputs = outputs;

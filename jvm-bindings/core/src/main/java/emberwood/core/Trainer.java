@@ -30,6 +30,19 @@ public final class Trainer implements AutoCloseable {
         return new BatchBuilder(task, schema, label);
     }
 
+    /** The label is the name of a column. Ranking also needs a {@link ArrowBuilder#group}. */
+    public static ArrowBuilder of(Task task, ArrowStream rows, String label) {
+        return new ArrowBuilder(task, rows, label);
+    }
+
+    public static ArrowBuilder classifier(ArrowStream rows, String label) {
+        return of(Task.CLASSIFICATION, rows, label);
+    }
+
+    public static ArrowBuilder regressor(ArrowStream rows, String label) {
+        return of(Task.REGRESSION, rows, label);
+    }
+
     /** For a data set that was saved for this task. Its rows come through {@link #pushPart}. */
     public static DatasetBuilder of(Task task, Manifest manifest) {
         return new DatasetBuilder(task, manifest);
@@ -75,6 +88,15 @@ public final class Trainer implements AutoCloseable {
             store.accept(part.name, part.bytes);
         }
         return Native.trainerFinishSaving(handle);
+    }
+
+    /** Prepares, runs every round and finishes. The caller closes the model. */
+    public Model train() {
+        prepare();
+        while (!isDone()) {
+            boostRound();
+        }
+        return finish();
     }
 
     /** Picks the device and bins the rows. Returns the name of the device. */

@@ -41,11 +41,7 @@ final class Fixtures {
 
     static Model train(BatchWriter rows, Map<String, ?> parameters) {
         try (Trainer trainer = filled(rows, parameters)) {
-            trainer.prepare();
-            while (!trainer.isDone()) {
-                trainer.boostRound();
-            }
-            return trainer.finish();
+            return trainer.train();
         }
     }
 

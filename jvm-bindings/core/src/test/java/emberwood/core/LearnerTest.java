@@ -19,11 +19,7 @@ class LearnerTest {
                 .apply(Trainer.regressor(rows.schema(), 1).parameters(Fixtures.EXACT))
                 .open()) {
             trainer.push(rows.finish());
-            trainer.prepare();
-            while (!trainer.isDone()) {
-                trainer.boostRound();
-            }
-            return trainer.finish();
+            return trainer.train();
         }
     }
 

@@ -33,7 +33,7 @@ class TrainerTest {
             first.prepare();
             // The mean is 5, and every label is 5 away from it.
             assertEquals("rmse", first.loss().name());
-            assertEquals(5, first.loss().total() / first.loss().weight(), 1e-6);
+            assertEquals(5, first.loss().value().getAsDouble(), 1e-6);
             first.boostRound();
             first.boostRound();
             second.prepare(Resume.saved(first.checkpoint()));

@@ -1,8 +1,7 @@
 package emberwood.spark
 
-import emberwood.core.{Model, ModelHeader, Placement, Predictor, Schema, Scores}
-import org.apache.spark.ml.linalg.{SQLDataTypes, Vector}
-import org.apache.spark.sql.catalyst.InternalRow
+import emberwood.core.{Model, ModelHeader, Placement, Predictor, RowPredictor, Schema, Scores}
+import org.apache.spark.ml.linalg.{DenseVector, SparseVector, Vector}
 import org.apache.spark.sql.types.StructField
 
 import java.util.OptionalInt
@@ -25,30 +24,28 @@ final private[spark] class Booster private (val bytes: Array[Byte], val header: 
   /** Has the engine compare the columns with the model's features, by scoring no rows. */
   def check(features: Seq[StructField]): Unit = {
     val packer = new RowPacker(features)
-    Using.resource(localPredictor(packer.schema))(_.score(packer.finish()))
+    val placement = new Placement("the calling thread", 1, OptionalInt.empty)
+    Using.resource(predictor(packer.schema, Map("device" -> "cpu"), placement))(_.leaves(packer.finish()))
   }
 
   /** Scores one row on the calling thread. */
-  def score(features: Vector): Scores = {
-    val packer = new RowPacker(Booster.VectorField)
-    packer.append(InternalRow(VectorStruct(features)))
-    try rowPredictor.score(packer.finish())
+  def score(features: Vector, baseMargins: Array[Double]): Scores =
+    try
+      features match {
+        case dense: DenseVector => rowPredictor.score(dense.values, baseMargins: _*)
+        case sparse: SparseVector =>
+          rowPredictor.scoreSparse(sparse.size, sparse.indices, sparse.values, baseMargins: _*)
+      }
     finally Cleaner.keepAlive(this)
-  }
 
-  @transient private lazy val rowPredictor: Predictor = {
-    val opened = localPredictor(new RowPacker(Booster.VectorField).schema)
+  @transient private lazy val rowPredictor: RowPredictor = {
+    val opened = withModel(_.rowPredictor())
     Cleaner.closeWith(this, opened)
     opened
   }
-
-  private def localPredictor(schema: Schema): Predictor =
-    predictor(schema, Map("device" -> "cpu"), new Placement("the calling thread", 1, OptionalInt.empty))
 }
 
 private[spark] object Booster {
-  private val VectorField = Seq(StructField("features", SQLDataTypes.VectorType))
-
   def fromBytes(bytes: Array[Byte]): Booster =
     Using.resource(Model.fromBytes(bytes))(model => new Booster(bytes, model.header))
 }

@@ -32,7 +32,7 @@ final private[spark] class DatasetSaver(job: TeamJob, path: String, overwrite: B
       }
 
       override def answer[R](note: Note[R], workers: Int): R = note match {
-        case Loaded => loading.add(workers)
+        case Loaded => loading.add(workers): Unit
         case other => throw new IllegalArgumentException(s"$other is not about saving")
       }
     }

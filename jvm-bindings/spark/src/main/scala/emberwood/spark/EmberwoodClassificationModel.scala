@@ -21,6 +21,9 @@ final class EmberwoodClassificationModel private[spark] (
   /** The label for each slot of `probability`, in ascending order: doubles, booleans or strings. */
   def labels: IndexedSeq[Any] = trained.header.classes.asScala.toIndexedSeq
 
+  /** The same for Java. */
+  def labelList: java.util.List[AnyRef] = trained.header.classes
+
   override def numClasses: Int = trained.header.classes.size
 
   override def numFeatures: Int = trained.header.featureNames.size

@@ -1,10 +1,12 @@
 package emberwood.spark
 
-import emberwood.core.Task
+import emberwood.core.{MemoryPlan, TableSize, Task}
 import org.apache.spark.ml.param.ParamMap
 import org.apache.spark.ml.util.{DefaultParamsReadable, Identifiable}
 import org.apache.spark.sql.types.StructType
 import org.apache.spark.sql.{Dataset, SparkSession}
+
+import scala.jdk.CollectionConverters._
 
 /**
  * Gradient-boosted trees for two or more classes. Labels may be any whole numbers, booleans or strings.
@@ -23,16 +25,30 @@ final class EmberwoodClassifier(override val uid: String) extends ClassifierBase
 
   /** Also records the metrics on `validation`, which needs the same columns. It stays on the cluster. */
   def fit(dataset: Dataset[_], validation: Dataset[_]): EmberwoodClassificationModel = model(
-    trainBooster(dataset, Some(validation))
+    trainOn(dataset, Some(validation))
   )
+
+  /** Gives the model that the prepared rows would. It takes their input columns and bins over. */
+  def fit(prepared: PreparedDataset): EmberwoodClassificationModel = model(trainOn(prepared))
+
+  /** Bins the rows once for all the maps that agree in their input columns and bins. */
+  override def fit(dataset: Dataset[_], paramMaps: Seq[ParamMap]): Seq[EmberwoodClassificationModel] =
+    trainEach(dataset, paramMaps).map { case (variant, fitted) => variant.model(fitted) }
+
+  /** The same for Java. */
+  def fitAll(
+      dataset: Dataset[_],
+      paramMaps: java.util.List[ParamMap]
+  ): java.util.List[EmberwoodClassificationModel] =
+    fit(dataset, paramMaps.asScala.toSeq).asJava
 
   /** Trains on what `saveDataset` wrote. The model scores the feature columns that this estimator names. */
   def fitDataset(session: SparkSession, path: String): EmberwoodClassificationModel = model(
-    trainBooster(session, path)
+    trainOn(session, path)
   )
 
   override protected def train(dataset: Dataset[_]): EmberwoodClassificationModel = model(
-    trainBooster(dataset, None)
+    trainOn(dataset, None)
   )
 
   override def transformSchema(schema: StructType): StructType = fittedSchema(schema) { plan =>
@@ -41,10 +57,10 @@ final class EmberwoodClassifier(override val uid: String) extends ClassifierBase
   }
 
   /** The memory that a fit would take on a table of this size. It reads no data. */
-  def memoryPlan(rows: Long, features: Int, classes: Int): String = {
-    require(classes > 0, s"A classifier cannot have $classes classes")
-    describeMemory(rows, features, classes)
-  }
+  def memoryPlan(rows: Long, features: Int, classes: Int): MemoryPlan = memoryPlan(rows, features, classes, 0)
+
+  def memoryPlan(rows: Long, features: Int, classes: Int, validationRows: Long): MemoryPlan =
+    planMemory(new TableSize(task, rows, features).classes(classes).validationRows(validationRows))
 
   override def copy(extra: ParamMap): EmberwoodClassifier = defaultCopy(extra)
 
@@ -56,9 +72,8 @@ final class EmberwoodClassifier(override val uid: String) extends ClassifierBase
 
   override private[spark] def groupInput(columns: InputColumns): Option[Input] = None
 
-  private def model(booster: Booster): EmberwoodClassificationModel = copyValues(
-    new EmberwoodClassificationModel(uid, booster).setParent(this)
-  )
+  private def model(fitted: Fitted): EmberwoodClassificationModel =
+    furnished(new EmberwoodClassificationModel(uid, fitted.booster).setParent(this), fitted)
 }
 
 object EmberwoodClassifier extends DefaultParamsReadable[EmberwoodClassifier] {

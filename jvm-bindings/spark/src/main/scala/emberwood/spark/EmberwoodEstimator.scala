@@ -1,16 +1,26 @@
 package emberwood.spark
 
-import emberwood.core.{CustomMetric, CustomObjective, ParameterException, Parameters, Placement, Task}
+import emberwood.core.{
+  CustomMetric,
+  CustomObjective,
+  MemoryPlan,
+  ParameterException,
+  Parameters,
+  Placement,
+  TableSize,
+  Task
+}
 import emberwood.spark.team.{Capacity, Supply, TeamJob, TeamSettings}
 import org.apache.commons.lang3.{SerializationException, SerializationUtils}
 import org.apache.spark.ml.param.shared.HasValidationIndicatorCol
-import org.apache.spark.ml.param.{DoubleParam, IntParam, LongParam, Param}
+import org.apache.spark.ml.param.{DoubleParam, IntParam, LongParam, Param, ParamMap}
 import org.apache.spark.ml.util.{DefaultParamsWritable, MLWriter}
 import org.apache.spark.sql.{Dataset, SparkSession}
 import org.apache.spark.sql.types.{StructField, StructType}
 
 import scala.annotation.varargs
 import scala.jdk.CollectionConverters._
+import scala.util.Using
 
 /** What the estimators have in common. */
 private[spark] trait EmberwoodEstimator[Self]
@@ -73,12 +83,18 @@ private[spark] trait EmberwoodEstimator[Self]
     this
   }
 
+  /** Sketches and bins the rows once, for `fit` with other parameters. The caller closes the result. */
+  def prepare(dataset: Dataset[_]): PreparedDataset = settled(dataset.schema).prepareRows(dataset, None)
+
+  def prepare(dataset: Dataset[_], validation: Dataset[_]): PreparedDataset =
+    settled(dataset.schema).prepareRows(dataset, Some(validation))
+
   /** Sketches and bins the rows once, and writes them to a Hadoop path for `fitDataset`. */
   def saveDataset(dataset: Dataset[_], path: String): Unit = saveDataset(dataset, path, overwrite = false)
 
   /** With `overwrite`, an earlier data set stays usable until the new one is whole. */
   def saveDataset(dataset: Dataset[_], path: String, overwrite: Boolean): Unit = {
-    val (plan, job) = (planFit(dataset.schema), teamJob(dataset.sparkSession))
+    val (plan, job) = (settled(dataset.schema).planFit(dataset.schema), teamJob(dataset.sparkSession))
     val saver = new DatasetSaver(job, path, overwrite)
     plan.withRows(dataset, job.capacity.pieces)(saver.save(_, _, recipe))
   }
@@ -108,7 +124,21 @@ private[spark] trait EmberwoodEstimator[Self]
   )(scores: FitPlan => Seq[StructField]): StructType = {
     val explanations =
       Seq(LeafOutputs.field($(leafPredictionCol)), Outputs.vector($(contribPredictionCol), None))
-    Outputs.append(schema, scores(planFit(schema)) ++ explanations)
+    Outputs.append(schema, scores(settled(schema).planFit(schema)) ++ explanations)
+  }
+
+  /**
+   * A copy that later setters do not reach. Where no features are named, and there is no column of the
+   * default name, its `featuresCols` are all the columns that play no other part.
+   */
+  final private[spark] def settled(schema: StructType): EmberwoodEstimator[Self] = {
+    val columns = inputColumns(schema)
+    val inferred = Option.when(namesNoFeatures(columns) && !isSet(initialModel)) {
+      val others = columns.except(targets(columns).toSeq.map(_.field.name))
+      if (others.isEmpty) throw new ParameterException("the input has no column that could be a feature")
+      featuresCols.w(others.toArray)
+    }
+    copied(ParamMap(inferred.toSeq: _*))
   }
 
   /** Checks the parameters and the columns, without running anything. */
@@ -119,36 +149,89 @@ private[spark] trait EmberwoodEstimator[Self]
         "cuts is set but quantised is not; cuts are for features that are bin codes"
       )
     val columns = inputColumns(schema)
-    val inputs = Roles(
-      features = featureInputs(columns, get(initialModel)),
-      labels = labelInputs(columns),
-      weight = named(weightCol).map(columns.number("weight", _)),
-      group = groupInput(columns),
-      baseMargins = named(baseMarginCol).map(columns.baseMargins).toSeq,
-      validation = named(validationIndicatorCol).map(columns.number("validation indicator", _))
-    )
-    FitPlan(task, inputs, Option.when($(quantised))(Quantised(get(cuts))))
+    val features = featureInputs(columns, get(initialModel))
+    FitPlan(task, targets(columns).copy(features = features), Option.when($(quantised))(Quantised(get(cuts))))
   }
 
-  /** `classes` is 0 for regression. */
-  final private[spark] def describeMemory(rows: Long, features: Int, classes: Int): String = {
-    val (parameters, isWeighted) = (nativeValues(boosterParams).asJava, named(weightCol).nonEmpty)
-    Parameters.memoryPlan(parameters, Placement.wholeMachine, rows, features, classes, isWeighted)
+  final private[spark] def planMemory(table: TableSize): MemoryPlan = {
+    table.weights(named(weightCol).nonEmpty).baseMargins(named(baseMarginCol).nonEmpty)
+    val objective = get(customObjective).map(_ => "objective" -> "custom")
+    MemoryPlan.of(table, (nativeValues(boosterParams) ++ objective).asJava, Placement.wholeMachine)
   }
 
-  final private[spark] def trainBooster(dataset: Dataset[_], validation: Option[Dataset[_]]): Booster = {
+  final private[spark] def trainOn(dataset: Dataset[_], validation: Option[Dataset[_]]): Fitted = {
     // An output column that exists already should fail now, rather than after the fit.
     transformSchema(dataset.schema)
+    val (session, estimator) = (dataset.sparkSession, settled(dataset.schema))
+    val booster =
+      estimator.withRows(dataset, validation)((job, supply, source) => boost(session, job, supply, source))
+    Fitted(booster, new Frozen(estimator).imposedOn(this))
+  }
+
+  final private[spark] def trainOn(session: SparkSession, path: String): Fitted = {
+    val saved = SavedDataset.load(path, session.sparkContext.hadoopConfiguration)
+    Fitted(boost(session, teamJob(session), saved, saved.source(task)), ParamMap.empty)
+  }
+
+  final private[spark] def trainOn(prepared: PreparedDataset): Fitted = {
+    val (settings, parts) = (prepared.frozen.imposedOn(this), new PreparedDataset.Parts(prepared))
+    Fitted(boost(prepared.session, teamJob(prepared.session), parts, parts.source(task)), settings)
+  }
+
+  /** The results are in the order of the maps, which are all checked before any job runs. */
+  final private[spark] def trainEach(dataset: Dataset[_], maps: Seq[ParamMap]): Seq[(Self, Fitted)] = {
+    val variants = maps.toIndexedSeq.map(copied)
+    variants.foreach(_.transformSchema(dataset.schema))
+    // A part's size follows the budget. A starting model needs raw values, so its fit is left alone.
+    val groups = variants.indices.groupBy { index =>
+      val variant = variants(index)
+      (new Frozen(variant).values, variant.getMemoryBudget, variant.get(variant.initialModel).map(_ => index))
+    }
+    val fitted = groups.values.toList.sortBy(_.head).flatMap {
+      case Seq(only) => Seq(only -> variants(only).trainOn(dataset, None))
+      case several =>
+        Using.resource(variants(several.head).prepare(dataset)) { prepared =>
+          several.map(index => index -> variants(index).trainOn(prepared))
+        }
+    }
+    fitted.sortBy(_._1).map { case (index, result) => variants(index).asInstanceOf[Self] -> result }
+  }
+
+  /** Gives a new model its parameters. */
+  final private[spark] def furnished[M <: EmberwoodModel[M]](model: M, fitted: Fitted): M = {
+    copyValues(model, fitted.settings)
+    // On a model, an empty name permits scoring without margins, which only its user may do.
+    if (model.named(model.baseMarginCol).isEmpty) model.clear(model.baseMarginCol)
+    model
+  }
+
+  final private[spark] def prepareRows(dataset: Dataset[_], validation: Option[Dataset[_]]): PreparedDataset =
+    new PreparedDataset(
+      dataset.sparkSession,
+      new Frozen(this),
+      () => withRows(dataset, validation)(BinnedRows.write(_, _, _, recipe))
+    )
+
+  final private[spark] def withRows[T](dataset: Dataset[_], validation: Option[Dataset[_]])(
+      use: (TeamJob, Supply, Source) => T
+  ): T = {
     val (job, own) = (teamJob(dataset.sparkSession), planFit(dataset.schema))
     val (plan, rows) =
       validation.fold((own, dataset.toDF()))(other => own.joined(dataset, planFit(other.schema), other))
-    plan.withRows(rows, job.capacity.pieces)(boost(job, _, _))
+    plan.withRows(rows, job.capacity.pieces)(use(job, _, _))
   }
 
-  final private[spark] def trainBooster(session: SparkSession, path: String): Booster = {
-    val saved = SavedDataset.load(path, session.sparkContext.hadoopConfiguration)
-    boost(teamJob(session), saved, saved.source(task))
-  }
+  private def copied(extra: ParamMap): EmberwoodEstimator[Self] =
+    copy(extra).asInstanceOf[EmberwoodEstimator[Self]]
+
+  private def targets(columns: InputColumns): Roles[Input] = Roles(
+    features = Nil,
+    labels = labelInputs(columns),
+    weight = named(weightCol).map(columns.number("weight", _)),
+    group = groupInput(columns),
+    baseMargins = named(baseMarginCol).map(columns.baseMargins).toSeq,
+    validation = named(validationIndicatorCol).map(columns.number("validation indicator", _))
+  )
 
   private def recipe: Recipe =
     Recipe(nativeValues(boosterParams), get(initialModel), get(customObjective), get(customMetric))
@@ -171,15 +254,18 @@ private[spark] trait EmberwoodEstimator[Self]
     new TeamJob(context, TeamSettings.of(session), capacity)
   }
 
-  private def boost(job: TeamJob, supply: Supply, source: Source): Booster = {
-    val checkpoints =
-      new Checkpoints(Some($(checkpointPath)).filter(_.nonEmpty), job.context.hadoopConfiguration)
-    val interval = job.settings.progressInterval
-    val supervisor = new FitSupervisor(job.context, source, recipe, getNumRounds, interval, checkpoints)
-    val booster = Booster.fromBytes(Recipe.unwrapping(job.run(supply, supervisor)))
-    checkpoints.clear()
-    booster
-  }
+  private def boost(session: SparkSession, job: TeamJob, supply: Supply, source: => Source): Booster =
+    Using.resource(FitProgress.open(uid, getNumRounds)) { progress =>
+      Using.resource(new ConsoleBar(progress, ConsoleBar.isWanted(session))) { bar =>
+        val checkpoints =
+          new Checkpoints(Some($(checkpointPath)).filter(_.nonEmpty), job.context.hadoopConfiguration)
+        val interval = job.settings.progressInterval
+        val supervisor = new FitSupervisor(job.context, source, recipe, progress, bar, interval, checkpoints)
+        val booster = Booster.fromBytes(Recipe.unwrapping(job.run(supply, supervisor)))
+        checkpoints.clear()
+        booster
+      }
+    }
 
   def transformSchema(schema: StructType): StructType
 }

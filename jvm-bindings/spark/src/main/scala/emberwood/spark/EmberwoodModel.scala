@@ -3,7 +3,8 @@ package emberwood.spark
 import emberwood.core.{ParameterException, Scores, Series}
 import org.apache.spark.ml.linalg.{Vector, Vectors}
 import org.apache.spark.ml.util.{DefaultParamsWritable, MLWriter}
-import org.apache.spark.sql.types.StructType
+import org.apache.spark.sql.functions.{array_repeat, lit}
+import org.apache.spark.sql.types.{ArrayType, DoubleType, StructField, StructType}
 import org.apache.spark.sql.{DataFrame, Dataset}
 
 import scala.jdk.CollectionConverters._
@@ -31,6 +32,18 @@ private[spark] trait EmberwoodModel[Self] extends ColumnSetters[Self] with Defau
   /** The number of rounds that early stopping kept, if it was used. */
   def bestRound: Option[Int] = Some(trained.header.bestRound).filter(_.isPresent).map(_.getAsInt)
 
+  /** The same for Java, with 0 if it was not. */
+  def bestRoundOrZero: Int = bestRound.getOrElse(0)
+
+  /** Its objective, inputs, size and metrics, and the features with the most gain, in lines of plain text. */
+  def summary: String = trained.withModel(_.summary)
+
+  /** One tree, with a line for each node. Trees are numbered from 0, round by round and output by output. */
+  def treeText(index: Int): String = trained.withModel(_.treeText(index))
+
+  /** The same as data. */
+  def treeJson(index: Int): String = trained.withModel(_.treeJson(index))
+
   /** Each feature's share of the gain, as Spark's own trees have it. */
   def featureImportances: Vector = {
     val gains = trained.withModel(_.importance("total_gain"))
@@ -47,6 +60,10 @@ private[spark] trait EmberwoodModel[Self] extends ColumnSetters[Self] with Defau
       .map(trained.header.featureNames.get)
       .zip(trained.withModel(_.importance(kind)))
       .toMap
+
+  /** The same for Java. */
+  def featureImportanceMap(kind: String): java.util.Map[String, java.lang.Double] =
+    featureImportance(kind).map { case (name, score) => name -> Double.box(score) }.asJava
 
   /** Writes a new file for XGBoost at a Hadoop path, which ends in `.json` or `.ubj`. */
   def exportXGBoost(path: String): Unit = exportXGBoost(path, Map.empty)
@@ -67,13 +84,20 @@ private[spark] trait EmberwoodModel[Self] extends ColumnSetters[Self] with Defau
 
   override def write: MLWriter = new ModelWriter(super.write, trained)
 
+  /** Spark makes a model without trees while it loads one. */
+  override def toString: String = s"${getClass.getSimpleName}: uid=$uid" + Option(trained).fold("") {
+    booster =>
+      val header = booster.header
+      s", objective=${header.objective}, numTrees=${header.trees}, numFeatures=${header.featureNames.size}"
+  }
+
   final private[spark] def score(features: Vector): Scores = {
     for (column <- named(baseMarginCol)) {
       throw new ParameterException(
-        s"baseMarginCol is '$column', which one vector lacks; use transform, or clear it to score without margins"
+        s"baseMarginCol is '$column', which one vector lacks; use transform, or set it to '' to score without margins"
       )
     }
-    trained.score(features)
+    trained.score(features, new Array[Double](if (forgoesMargins) trained.header.outputs else 0))
   }
 
   final private[spark] def scoredSchema(schema: StructType): StructType = {
@@ -99,5 +123,18 @@ private[spark] trait EmberwoodModel[Self] extends ColumnSetters[Self] with Defau
   private def features(schema: StructType): Seq[Input] = featureInputs(inputColumns(schema), Some(trained))
 
   private def baseMargins(schema: StructType): Option[Input] =
-    named(baseMarginCol).map(inputColumns(schema).baseMargins)
+    named(baseMarginCol).map(inputColumns(schema).baseMargins).orElse {
+      val zeros = array_repeat(lit(0.0), trained.header.outputs)
+      Option.when(forgoesMargins)(Input(StructField("zeros", ArrayType(DoubleType)), zeros))
+    }
+
+  /** For a model that names no column of base margins: whether it was trained with some. */
+  private def forgoesMargins: Boolean = {
+    if (trained.header.needsBaseMargins && !isSet(baseMarginCol)) {
+      throw new ParameterException(
+        "the model was trained with base margins; set baseMarginCol to their column, or to '' to score without them"
+      )
+    }
+    trained.header.needsBaseMargins
+  }
 }

@@ -89,13 +89,18 @@ private[spark] trait EmberwoodParams
   /** In the order of a model's features, if there is one. */
   final private[spark] def featureInputs(columns: InputColumns, model: Option[Booster]): Seq[Input] = {
     val matched = model.map(booster => new FeatureMatch(booster.header))
-    plainFeatureNames match {
-      case Some(names) => matched.fold(names)(_.plain(names)).map(columns.plain)
+    val implied = matched.filter(_.hasNames && namesNoFeatures(columns)).map(_.names)
+    plainFeatureNames.orElse(implied) match {
+      case Some(names) => matched.fold(names.map(columns.plain))(_.plain(names, columns))
       case None =>
         val listed = columns.listed($(featuresCol))
         Seq(matched.fold(listed)(_.listed(listed)))
     }
   }
+
+  /** Whether neither parameter is set, and the default of `featuresCol` is not a column either. */
+  final private[spark] def namesNoFeatures(columns: InputColumns): Boolean =
+    !isSet(featuresCol) && !isSet(featuresCols) && !columns.has($(featuresCol))
 
   final private[spark] def inputColumns(schema: StructType): InputColumns =
     new InputColumns(schema, Some($(featuresEncoding)).filter(_.nonEmpty).map(Encoding.named))

@@ -1,12 +1,13 @@
 package emberwood.spark
 
-import emberwood.core.{ParameterException, Task}
+import emberwood.core.{MemoryPlan, ParameterException, TableSize, Task}
 import org.apache.spark.ml.param.{ParamMap, StringArrayParam}
 import org.apache.spark.ml.util.{DefaultParamsReadable, Identifiable}
 import org.apache.spark.sql.types.StructType
 import org.apache.spark.sql.{Dataset, SparkSession}
 
 import scala.annotation.varargs
+import scala.jdk.CollectionConverters._
 
 /**
  * Gradient-boosted trees for one numeric label, or several.
@@ -40,16 +41,30 @@ final class EmberwoodRegressor(override val uid: String) extends RegressorBase[E
 
   /** Also records the metrics on `validation`, which needs the same columns. It stays on the cluster. */
   def fit(dataset: Dataset[_], validation: Dataset[_]): EmberwoodRegressionModel = model(
-    trainBooster(dataset, Some(validation))
+    trainOn(dataset, Some(validation))
   )
+
+  /** Gives the model that the prepared rows would. It takes their input columns and bins over. */
+  def fit(prepared: PreparedDataset): EmberwoodRegressionModel = model(trainOn(prepared))
+
+  /** Bins the rows once for all the maps that agree in their input columns and bins. */
+  override def fit(dataset: Dataset[_], paramMaps: Seq[ParamMap]): Seq[EmberwoodRegressionModel] =
+    trainEach(dataset, paramMaps).map { case (variant, fitted) => variant.model(fitted) }
+
+  /** The same for Java. */
+  def fitAll(
+      dataset: Dataset[_],
+      paramMaps: java.util.List[ParamMap]
+  ): java.util.List[EmberwoodRegressionModel] =
+    fit(dataset, paramMaps.asScala.toSeq).asJava
 
   /** Trains on what `saveDataset` wrote. The model scores the feature columns that this estimator names. */
   def fitDataset(session: SparkSession, path: String): EmberwoodRegressionModel = model(
-    trainBooster(session, path)
+    trainOn(session, path)
   )
 
   override protected def train(dataset: Dataset[_]): EmberwoodRegressionModel = model(
-    trainBooster(dataset, None)
+    trainOn(dataset, None)
   )
 
   override def transformSchema(schema: StructType): StructType = fittedSchema(schema) { plan =>
@@ -64,7 +79,12 @@ final class EmberwoodRegressor(override val uid: String) extends RegressorBase[E
   }
 
   /** The memory that a fit would take on a table of this size. It reads no data. */
-  def memoryPlan(rows: Long, features: Int): String = describeMemory(rows, features, classes = 0)
+  def memoryPlan(rows: Long, features: Int): MemoryPlan = memoryPlan(rows, features, 0)
+
+  def memoryPlan(rows: Long, features: Int, validationRows: Long): MemoryPlan = {
+    val labels = get(labelCols).fold(1)(_.length)
+    planMemory(new TableSize(task, rows, features).labelColumns(labels).validationRows(validationRows))
+  }
 
   override def copy(extra: ParamMap): EmberwoodRegressor = defaultCopy(extra)
 
@@ -79,9 +99,8 @@ final class EmberwoodRegressor(override val uid: String) extends RegressorBase[E
 
   override private[spark] def groupInput(columns: InputColumns): Option[Input] = None
 
-  private def model(booster: Booster): EmberwoodRegressionModel = copyValues(
-    new EmberwoodRegressionModel(uid, booster).setParent(this)
-  )
+  private def model(fitted: Fitted): EmberwoodRegressionModel =
+    furnished(new EmberwoodRegressionModel(uid, fitted.booster).setParent(this), fitted)
 }
 
 object EmberwoodRegressor extends DefaultParamsReadable[EmberwoodRegressor] {

@@ -14,9 +14,12 @@ final private[spark] class FeatureMatch(header: ModelHeader) {
   val hasNames =
     header.hasFeatureNames && !trained.zipWithIndex.forall { case (name, slot) => name.endsWith(s"[$slot]") }
 
-  def plain(names: Seq[String]): Seq[String] = {
-    checkSize("featuresCols", names.size)
-    positions("featuresCols", names).map(names.toIndexedSeq)
+  def names: Seq[String] = trained.toIndexedSeq
+
+  def plain(chosen: Seq[String], columns: InputColumns): Seq[Input] = {
+    checkSize("featuresCols", chosen.size)
+    val ordered = positions("featuresCols", chosen).map(chosen.toIndexedSeq)
+    ordered.zip(header.featureKinds.asScala).map { case (name, kind) => columns.plainAs(name, kind) }
   }
 
   def listed(input: Input): Input = {

@@ -5,7 +5,7 @@ import org.apache.spark.ml.attribute.{Attribute, AttributeGroup, NominalAttribut
 import org.apache.spark.ml.linalg.SQLDataTypes.VectorType
 import org.apache.spark.ml.linalg.Vector
 import org.apache.spark.sql.Column
-import org.apache.spark.sql.functions.{col, udf}
+import org.apache.spark.sql.functions.{col, lit, udf}
 import org.apache.spark.sql.types._
 
 /** A column as the native library will see it: `column` gives values of `field`'s type. */
@@ -42,6 +42,25 @@ final private[spark] case class Input(field: StructField, column: Column) {
 /** Finds a schema's columns and checks their types for the part they are to play. */
 final private[spark] class InputColumns(schema: StructType, encoding: Option[Encoding]) {
   private val names = new NameIndex(schema.fieldNames.toSeq)
+
+  def has(name: String): Boolean = names.find(name).nonEmpty
+
+  /** The names of the other columns, in order. */
+  def except(taken: Seq[String]): Seq[String] = {
+    val positions = taken.flatMap(names.find).toSet
+    schema.fieldNames.toSeq.zipWithIndex.collect { case (name, position) if !positions(position) => name }
+  }
+
+  /** A column for a model's feature, which is of that kind. */
+  def plainAs(name: String, kind: String): Input = {
+    val field = names.find(name).map(schema(_)).getOrElse {
+      throw new DataException(
+        s"feature column '$name' is not among the input's columns: ${names.summary}; a JSON file without a " +
+          "schema lacks the columns that are null in every row"
+      )
+    }
+    FeatureKinds.conform(if (field.dataType == NullType) Input(field, lit(null)) else plain(name), kind)
+  }
 
   def plain(name: String): Input = packed(
     input("feature", name) {

@@ -1,6 +1,6 @@
 package emberwood.spark
 
-import emberwood.core.ModelException
+import emberwood.core.{Model, ModelException}
 import org.apache.commons.io.IOUtils
 import org.apache.hadoop.fs.Path
 import org.apache.spark.ml.util.{DefaultParamsReadable, MLReader, MLWriter}
@@ -50,7 +50,7 @@ private[spark] class ModelWriter(params: MLWriter, booster: Booster) extends MLW
 }
 
 private[spark] object ModelWriter {
-  def trees(folder: String): Path = new Path(folder, "data/model.emberwood")
+  def trees(folder: String): Path = new Path(folder, Model.FILE_IN_SPARK_FOLDER)
 }
 
 final private[spark] class ModelReader[M <: EmberwoodModel[M]](implicit expected: ClassTag[M])

@@ -8,9 +8,9 @@ import scala.collection.mutable
 import scala.concurrent.duration._
 
 /** Joins what the workers of one team say into lines for the log, about one in each `interval`. */
-final private[spark] class Progress(numRounds: Int, interval: FiniteDuration, expectedRound: Int) {
-  val loading = new Loading
-
+final private[spark] class Progress(fit: FitProgress, interval: FiniteDuration, expectedRound: Int) {
+  private val loading = new Loading
+  private val numRounds = fit.rounds
   private val news = new AtomicReference(Option.empty[String])
   private val devices = mutable.Buffer.empty[String]
   private val standings = mutable.Buffer.empty[Standing]
@@ -21,8 +21,13 @@ final private[spark] class Progress(numRounds: Int, interval: FiniteDuration, ex
   /** The latest line about the rounds, once. Any thread may ask. */
   def takeNews(): Option[String] = news.getAndSet(None)
 
+  def loaded(workers: Int): Unit = if (loading.add(workers)) fit.enter(FitProgress.Binning)
+
   def prepared(note: Prepared, workers: Int): Unit = {
-    if (devices.isEmpty) startTiming(note.round)
+    if (devices.isEmpty) {
+      startTiming(note.round)
+      fit.startRounds(note.round)
+    }
     devices += note.device
     if (devices.size == workers) {
       if (note.round < expectedRound) {
@@ -48,6 +53,8 @@ final private[spark] class Progress(numRounds: Int, interval: FiniteDuration, ex
       val left = Progress.spell(perRound * (numRounds - report.round).toDouble)
       val values = metrics.map { case (name, value) => "%s %.6g, ".formatLocal(Locale.ROOT, name, value) }
       val line = s"round ${report.round} of $numRounds, ${values.mkString}$left left"
+      fit.reach(report.round)
+      fit.measure(metrics)
       standings.clear()
       news.set(Some(line))
       SparkLog.info(line)
@@ -55,11 +62,10 @@ final private[spark] class Progress(numRounds: Int, interval: FiniteDuration, ex
     (report.round + (interval / perRound).max(1)).min(numRounds.toDouble).toInt
   }
 
-  /** Recorded metrics are the same on all workers. A ranking loss has no weight, and is left out. */
+  /** Recorded metrics are the same on all workers. A loss that is no sum over workers is left out. */
   private def metrics: Seq[(String, Double)] = standings.head.getOrElse {
-    val losses = standings.flatMap(_.left.toOption)
-    val weight = losses.map(_.weight).sum
-    Option.when(weight > 0)(s"training ${losses.head.name}" -> losses.map(_.total).sum / weight).toSeq
+    val loss = standings.flatMap(_.left.toOption).reduce(_.plus(_))
+    Option.when(loss.value.isPresent)(s"training ${loss.name}" -> loss.value.getAsDouble).toSeq
   }
 
   private def startTiming(round: Int): Unit = {
@@ -72,16 +78,18 @@ final private[spark] class Progress(numRounds: Int, interval: FiniteDuration, ex
 final private[spark] class Loading {
   private var loaded = 0
 
-  def add(workers: Int): Unit = {
+  /** Returns whether that was the last. */
+  def add(workers: Int): Boolean = {
     loaded += 1
     if (loaded == workers) SparkLog.info(s"the rows are on ${Progress.count(workers)}; preparing bins")
+    loaded == workers
   }
 }
 
 private object Progress {
   def count(workers: Int): String = if (workers == 1) "1 worker" else s"$workers workers"
 
-  private def spell(time: Duration): String =
+  def spell(time: Duration): String =
     if (time < 2.minutes) s"${time.toSeconds} s"
     else if (time < 2.hours) s"${time.toMinutes} min"
     else s"${time.toHours} h ${time.toMinutes % 60} min"

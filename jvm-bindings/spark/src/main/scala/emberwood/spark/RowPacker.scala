@@ -77,8 +77,9 @@ private[spark] object RowPacker {
     case FloatType => scalar(new ColumnWriter.Floats)((to, from, at) => to.append(from.getFloat(at)))
     case DoubleType => scalar(new ColumnWriter.Doubles)((to, from, at) => to.append(from.getDouble(at)))
     case DateType => scalar(new ColumnWriter.Dates)((to, from, at) => to.append(from.getInt(at)))
-    case TimestampType | TimestampNTZType =>
-      scalar(new ColumnWriter.Timestamps)((to, from, at) => to.append(from.getLong(at)))
+    case TimestampType => scalar(new ColumnWriter.Timestamps)((to, from, at) => to.append(from.getLong(at)))
+    case TimestampNTZType =>
+      scalar(ColumnWriter.Timestamps.local())((to, from, at) => to.append(from.getLong(at)))
     case _: StringType => new TextCopier
     case BinaryType => new BinaryCopier
     case ArrayType(element, _) => new ArrayCopier(copierFor(element))

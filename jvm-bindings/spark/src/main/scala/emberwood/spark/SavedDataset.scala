@@ -1,17 +1,19 @@
 package emberwood.spark
 
 import emberwood.core.{DataException, DatasetBuilder, Manifest, Task, Trainer}
-import emberwood.spark.team.{Member, Supply}
+import emberwood.spark.team.Member
 import org.apache.hadoop.conf.Configuration
 import org.apache.hadoop.fs.Path
-import org.apache.spark.Dependency
 import org.apache.spark.util.SerializableConfiguration
 
 import scala.jdk.CollectionConverters._
 
-/** One version of a saved data set. Its parts are the pieces that workers share. */
-final private[spark] class SavedDataset(folder: Path, manifest: Manifest, conf: SerializableConfiguration)
-    extends Supply {
+/** One version of a saved data set. */
+final private[spark] class SavedDataset(
+    folder: Path,
+    override protected val manifest: Manifest,
+    conf: SerializableConfiguration
+) extends PartSupply {
 
   /** One listing, so that a missing or truncated part is found before any worker starts. */
   def checkParts(advice: String): Unit = {
@@ -23,14 +25,7 @@ final private[spark] class SavedDataset(folder: Path, manifest: Manifest, conf: 
     }
   }
 
-  override def stage(): IndexedSeq[Long] = IndexedSeq.tabulate(manifest.partNames.size)(manifest.partBytes)
-
-  /** As floats would take, so that a fit gets about as many workers as it would from rows. */
-  override def bytes: Long = stage().sum * java.lang.Float.BYTES
-
-  override def dependencies: Seq[Dependency[_]] = Nil
-
-  def source(task: Task): Source = SavedDataset.Parts(folder, manifest, task, conf)
+  override def source(task: Task): Source = SavedDataset.Parts(folder, manifest, task, conf)
 }
 
 private[spark] object SavedDataset {

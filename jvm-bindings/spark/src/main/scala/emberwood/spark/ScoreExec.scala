@@ -62,7 +62,8 @@ private[spark] object ScoreExec {
       // Most features are not wanted after scoring, and carrying them along costs more than packing them.
       val carried = generate.requiredChildOutput
       val scorer = score.scorer.copy(outputs = outputs)
-      ScoreExec(scorer, features.map(_.toAttribute), carried, scores.flatten, planLater(input))
+      if (outputs.isEmpty) planLater(Project(carried, generate.child))
+      else ScoreExec(scorer, features.map(_.toAttribute), carried, scores.flatten, planLater(input))
     }
   }
 

@@ -19,6 +19,15 @@ class ExplanationSuite extends SparkSuite {
     refused[ParameterException]("'split'", "total_gain")(binary.featureImportance("split"))
   }
 
+  test("a model describes itself and its trees") {
+    val model = classifier.setFeaturesCols(Features).setEvalMetric("auc").fit(table())
+    info(model.summary)
+    assert(model.summary.matches("(?s)objective +binary:logistic.*train auc +0\\.99.*splits\nb +number.*"))
+    assert(model.toString.endsWith("objective=binary:logistic, numTrees=10, numFeatures=3"))
+    assert(model.treeText(0).startsWith("b < ") && model.treeJson(9).contains(""""feature":"a""""))
+    refused[emberwood.core.ParameterException]("no tree 10")(model.treeText(10))
+  }
+
   test("each class's contributions sum to its margin, and rows in the same leaves score alike") {
     val data = table()
       .withColumn("label", expr("int(a > 0) + int(b > 0)"))

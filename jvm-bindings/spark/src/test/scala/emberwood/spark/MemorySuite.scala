@@ -1,6 +1,6 @@
 package emberwood.spark
 
-import emberwood.core.{DataException, OutOfMemoryException}
+import emberwood.core.{DataException, MemoryPlan, OutOfMemoryException}
 import org.apache.spark.SparkConf
 import org.apache.spark.sql.functions.{col, expr}
 
@@ -19,14 +19,30 @@ class MemorySuite extends SparkSuite {
 
   test("the plan can be had without data or a GPU") {
     val estimator = new EmberwoodClassifier().setDevice("cuda").setMaxDepth(8)
-    val plan = estimator.memoryPlan(5000000, 1000, 2)
+    val plan = estimator.memoryPlan(5000000, 1000, 2).toString
     info(plan)
     assert(plan.contains("4768.4 MiB of bins resident") && plan.contains("row state 152.6 MiB"))
-    assert(estimator.setDeviceMemoryBudget("2g").memoryPlan(5000000, 1000, 2).contains("in host memory"))
+    assert(estimator.setDeviceMemoryBudget("2g").memoryPlan(5000000, 1000, 2).binResidence == "host")
     refused[OutOfMemoryException]("the smallest plan")(
       new EmberwoodRegressor().setMemoryBudget("1g").memoryPlan(1e8.toLong, 10)
     )
     refused[DataException]("rows, not -1")(estimator.memoryPlan(-1, 1, 2))
+  }
+
+  test("the plan has its parts as data, and counts queries, labels and validation rows") {
+    val onGpu = new EmberwoodClassifier().setDevice("cuda").memoryPlan(1 << 20, 8, 2)
+    assert(onGpu.gpuBytes.get("bins") >> 20 == 8 && onGpu.diskBytes == 0)
+
+    val rows = 1000000L
+    def held(plan: MemoryPlan) = plan.hostBytes.get("labels, weights and cuts") / rows
+    val plain = new EmberwoodRegressor().memoryPlan(rows, 8)
+    assert(
+      plain.gpuBytes.isEmpty && plain.peakHostBytes >= plain.hostBytes.values.stream.mapToLong(_.toLong).sum
+    )
+    assert(held(plain) == 4)
+    assert(held(new EmberwoodRegressor().setLabelCols("x", "y", "z").memoryPlan(rows, 8)) == 12)
+    assert(held(new EmberwoodRegressor().memoryPlan(rows, 8, validationRows = rows)) == 24)
+    assert(held(new EmberwoodRanker().memoryPlan(rows, 8)) == 94)
   }
 
   test("the automatic budget follows Spark's settings") {

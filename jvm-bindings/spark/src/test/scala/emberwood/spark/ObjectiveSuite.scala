@@ -62,6 +62,18 @@ class ObjectiveSuite extends SparkSuite {
     assert(mean(model.setBaseMarginCol("").transform(data), "abs(prediction + offset - value)") < 0.1)
   }
 
+  test("a model from a saved data set refuses to score without the base margins that it was trained with") {
+    val data = table().withColumn("offset", expr("id % 7 * 100")).withColumn("value", expr("value + offset"))
+    val path = folder.resolve("margins").toString
+    plain.setBaseMarginCol("offset").saveDataset(data, path)
+    val model = plain.setBaseMarginCol("").fitDataset(spark, path)
+    refused[ParameterException]("trained with base margins")(model.transform(data))
+    refused[ParameterException]("trained with base margins")(model.predict(Vectors.zeros(3)))
+    refused[DataException]("trained with base margins")(plain.setInitialModel(model).fit(data))
+    assert(mean(model.setBaseMarginCol("offset").transform(data), "abs(prediction - value)") < 0.1)
+    assert(math.abs(model.setBaseMarginCol("").predict(Vectors.dense(0.5, 0, 0)) - 0.5) < 0.2)
+  }
+
   test("several classes take an array or a vector of base margins") {
     val data = table()
       .withColumn("label", expr("id % 3"))

@@ -1,11 +1,15 @@
 package emberwood.spark
 
+import com.fasterxml.jackson.databind.ObjectMapper
 import emberwood.core.{DataException, DiskException, ModelException, ParameterException, PeerException}
 import emberwood.spark.team.Supply
+import org.apache.spark.ml.param.ParamMap
 import org.apache.spark.scheduler._
+import org.apache.spark.sql.functions.expr
 import org.scalatest.concurrent.Eventually.{eventually, timeout}
 import org.scalatest.time.SpanSugar._
 
+import java.io.{ByteArrayOutputStream, PrintStream}
 import java.net.{InetAddress, ServerSocket}
 import java.nio.file.{Files, Path}
 import java.util.concurrent.ConcurrentLinkedQueue
@@ -34,6 +38,55 @@ class ProgressSuite extends SparkSuite {
 
     val throttled = withSetting("progressInterval", "1h")(logOf(plain.fit(table())))
     assert("""round (\d+) of""".r.findAllMatchIn(throttled).map(_.group(1)).toSeq == Seq("1", "10"))
+  }
+
+  test("the log's rmse is that of all the rows, however they differ between workers") {
+    val data = table().withColumn("value", expr("if(id < 1000, 0, 100 * c)"))
+    val estimator = regressor.setFeaturesCols("a").setNumRounds(1)
+    val expected =
+      estimator.fit(data).transform(data).selectExpr("sqrt(avg(pow(prediction - value, 2)))").head()
+    val log = logOf(estimator.setNumWorkers(2).fit(data))
+    assert(log.contains("the rows are on 2 workers"))
+    val logged = """training rmse (\S+),""".r.findFirstMatchIn(log).get.group(1).toDouble
+    assert(math.abs(logged - expected.getDouble(0)) < 1e-3)
+  }
+
+  test("a running fit can be polled, and its rounds move between the log's lines") {
+    val estimator = plain.setNumRounds(1000000)
+    def polled = new ObjectMapper().readTree(FitProgress.runningJson(estimator.uid))
+    withSetting("progressInterval", "1h") {
+      val fit = tagged("polled")(estimator.copy(ParamMap.empty).fit(table()))
+      try
+        eventually(timeout(1.minute)) {
+          val state = polled.get(0)
+          assert(state.get("phase").asText == "training" && state.get("rounds").asInt == 1000000)
+          assert(state.get("round").asInt > 1 && state.get("secondsLeft").asDouble > 0)
+          assert(state.get("metrics").get("training logloss").asDouble < math.log(2))
+          assert(
+            FitProgress.runningJson("another") == "[]" && FitProgress.runningJson("").contains(estimator.uid)
+          )
+        }
+      finally spark.sparkContext.cancelJobsWithTag("polled")
+      eventually(timeout(1.minute))(assert(fit.isCompleted))
+    }
+    assert(polled.isEmpty)
+  }
+
+  test("the terminal gets a bar only on request, and its line back") {
+    def drawn: Seq[String] = {
+      val (original, captured) = (System.err, new ByteArrayOutputStream)
+      System.setErr(new PrintStream(captured))
+      try plain.fit(table())
+      finally System.setErr(original)
+      "\r([^\r]+)\r".r.findAllMatchIn(captured.toString).map(_.group(1).trim).toSeq
+    }
+    assert(drawn.isEmpty)
+    val Seq(last, cleared) = withSetting("consoleProgress", "true")(drawn).takeRight(2): @unchecked
+    assert(last.matches("""\[Round 10/10 =+> training logloss 0\.\d+, 0 s left]""") && cleared.isEmpty)
+
+    val state = FitProgress.State(FitProgress.Training, 5, None, Seq("validation auc" -> 0.75))
+    assert(ConsoleBar.line(state, 10, 47) == "[Round  5/10 =====>      validation auc 0.7500]")
+    for (width <- 0 to 100) assert(ConsoleBar.line(state, 10, width).length == width)
   }
 
   test("the UI gets the progress after the user's own description") {

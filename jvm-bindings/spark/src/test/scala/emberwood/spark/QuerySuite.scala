@@ -104,6 +104,21 @@ class QuerySuite extends SparkSuite {
       assert(kept.count() == expected)
     }
 
+  test("the scan reads only the features and the columns that the query keeps") {
+    val scored = model.transform(spark.read.parquet(days))
+    def read(query: DataFrame) = {
+      val Seq(scan) = query.queryExecution.sparkPlan.collect { case scan: FileSourceScanExec =>
+        scan
+      }: @unchecked
+      (scan.requiredSchema.fieldNames.toSeq, scan.metadata("PushedFilters"))
+    }
+    assert(read(scored.select("prediction"))._1 == Seq("a", "b", "c"))
+    val (columns, filters) = read(scored.where("id > 5").select("label", "probability"))
+    assert(columns == Seq("id", "a", "b", "c", "label") && filters.contains("GreaterThan(id,5)"))
+    assert(!scored.select("id").queryExecution.sparkPlan.exists(_.isInstanceOf[ScoreExec]))
+    assert(read(scored.select("id"))._1 == Seq("id"))
+  }
+
   test("a random filter stays above scoring, and unwanted features are not carried") {
     val plan =
       model.transform(table()).where("rand() < a").select("id", "prediction").queryExecution.sparkPlan

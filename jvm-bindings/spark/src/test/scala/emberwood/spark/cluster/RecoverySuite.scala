@@ -5,6 +5,7 @@ import org.apache.spark.sql.functions.expr
 
 import java.nio.file.Files
 import scala.sys.process._
+import scala.util.Using
 
 /** Fits that lose an executor. The cluster starts another, which the next test waits for. */
 class RecoverySuite extends ClusterSuite(executors = 3, cores = 1) {
@@ -70,6 +71,16 @@ class RecoverySuite extends ClusterSuite(executors = 3, cores = 1) {
       assert(accuracy(model.transform(table().withColumn("label", expr("cast(a > 0 as int)")))) > 0.99)
     }
     assert(log.contains("4 rounds are dropped") && "round 3 of".r.findAllIn(log).size == 2, log)
+  }
+
+  test("a prepared data set that loses a part with its executor is binned again") {
+    val model = expected
+    awaitExecutors()
+    Using.resource(three.prepare(duplicated)) { prepared =>
+      assert(sampling.setNumWorkers(1).fit(prepared).toBytes.sameElements(model))
+      val log = losing("round 4 of 10", kill)(assert(three.fit(prepared).toBytes.sameElements(model)))
+      assert(log.contains("its rows are binned again") && log.contains("with 4 rounds done"), log)
+    }
   }
 
   test("an executor frozen during round 5") {

@@ -1,7 +1,7 @@
 package emberwood.spark.gpu
 
 import emberwood.core.OutOfMemoryException
-import emberwood.spark.SparkSuite
+import emberwood.spark.{EmberwoodRanker, SparkSuite}
 import org.apache.spark.sql.functions.expr
 
 /** The build starts this JVM on the CUDA simulator, with little device memory. */
@@ -16,6 +16,22 @@ class SimulatedGpuSuite extends SparkSuite {
     val (gpu, cpu) = (plain.setDevice("cuda").fit(data), plain.setDevice("cpu").fit(data))
     assert(gpu.toBytes.sameElements(cpu.toBytes))
     assert(probabilities(gpu, data) == probabilities(cpu, data))
+  }
+
+  test("a ranker on categories gives the CPU's model, scores, leaves and SHAP values") {
+    val data = table(600)
+      .withColumn("shop", expr("concat('shop ', nullif(pmod(hash(id), 13), 0))"))
+      .withColumn("query", expr("id div 12"))
+      .withColumn("label", expr("label + 2 * cast(pmod(hash(id), 13) % 3 = 1 as int)"))
+    def on(device: String) = {
+      val ranker = new EmberwoodRanker().setFeaturesCols("a", "shop").setGroupCol("query").setDevice(device)
+      val model =
+        ranker.setNumRounds(3).setLeafPredictionCol("leaves").setContribPredictionCol("shap").fit(data)
+      assert(model.treeText(0).startsWith("shop in {"))
+      (model.toBytes.toSeq, model.transform(data).collect().toSeq)
+    }
+    val expected = on("cpu")
+    assert(logOf(assert(on("cuda") == expected)).contains("training on cuda:0"))
   }
 
   test("the GPU saves and trains on a data set, and gives the CPU's model") {
