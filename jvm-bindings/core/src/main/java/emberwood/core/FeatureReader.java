@@ -7,6 +7,7 @@ import java.time.OffsetDateTime;
 import java.time.ZoneOffset;
 import java.time.ZonedDateTime;
 import java.util.HashMap;
+import java.util.List;
 import java.util.Map;
 
 /** Turns one feature's Java values into the numbers that {@code docs/model-format.md} says its splits compare. */
@@ -43,9 +44,9 @@ final class FeatureReader {
         name = header.featureNames().get(index);
         kind = kindOf(header.featureKinds().get(index));
         if (kind == Kind.TEXT) {
-            String[] categories = Native.modelCategories(model.handle, index);
-            for (int code = 0; code < categories.length; code++) {
-                codes.put(categories[code], code);
+            List<String> categories = model.categories(index);
+            for (int code = 0; code < categories.size(); code++) {
+                codes.put(categories.get(code), code);
             }
         }
         marker = markers[0];

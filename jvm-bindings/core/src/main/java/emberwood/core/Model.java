@@ -72,6 +72,11 @@ public final class Model implements AutoCloseable {
         return Native.modelImportance(handle, kind);
     }
 
+    /** A text feature's categories, the most frequent first if it was trained here. Empty for any other feature. */
+    public List<String> categories(int feature) {
+        return Arrays.asList(Native.modelCategories(handle, feature));
+    }
+
     /** Its objective, inputs, size and metrics, and the features with the most gain, in lines of plain text. */
     public String summary() {
         return Native.modelSummary(handle);

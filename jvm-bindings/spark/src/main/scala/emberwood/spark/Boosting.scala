@@ -26,7 +26,7 @@ final private[spark] case class Boosting(
         val checkpoint = Option.when(member.rank == 0 && !trainer.isDone)(trainer.checkpoint())
         reportAt = member.tell(Report(trainer.roundsDone, standing(trainer), checkpoint))
       } else if (member.rank == 0 && nextSignal.isOverdue()) {
-        member.tell(Reached(trainer.roundsDone))
+        member.tell(Reached(trainer.roundsDone, recorded(trainer)))
         nextSignal = SignalInterval.fromNow
       }
     }
@@ -41,17 +41,20 @@ private[spark] object Boosting {
   type Standing = Either[Loss, Seq[(String, Double)]]
 
   private def standing(trainer: Trainer): Standing = {
-    val recorded = trainer.series.asScala.toSeq.map { series =>
+    val metrics = recorded(trainer)
+    Either.cond(metrics.nonEmpty, metrics, trainer.loss())
+  }
+
+  private def recorded(trainer: Trainer): Seq[(String, Double)] = trainer.series.asScala.toList.map {
+    series =>
       s"${if (series.rows == "train") "training" else series.rows} ${series.metric}" -> series.values.last
-    }
-    Either.cond(recorded.nonEmpty, recorded, trainer.loss())
   }
 
   /** `round` is where the fit resumes. */
   final case class Prepared(device: String, round: Int) extends Note[Unit]
 
   /** For progress bars. Unlike a report, it costs neither a pass over the rows nor a checkpoint. */
-  final case class Reached(round: Int) extends Note[Unit]
+  final case class Reached(round: Int, metrics: Seq[(String, Double)]) extends Note[Unit]
 
   /** The answer is the next round to report. It is the same for all workers, so that their losses add up. */
   final case class Report(round: Int, standing: Standing, checkpoint: Option[Array[Byte]]) extends Note[Int]

@@ -41,8 +41,9 @@ private[spark] object ConsoleBar {
     if (state.phase != FitProgress.Training) s"[Emberwood: ${state.phase} rows]".take(width)
     else {
       val head = s"[Round ${state.round.toString.reverse.padTo(rounds.toString.length, ' ').reverse}/$rounds "
+      val age = if (state.metricsRound < state.round) s" in round ${state.metricsRound}" else ""
       val metric = state.metrics.lastOption.map { case (name, value) =>
-        "%s %.4g".formatLocal(Locale.ROOT, name, value)
+        "%s %.4g%s".formatLocal(Locale.ROOT, name, value, age)
       }
       val left = state.left.map(time => s"${Progress.spell(time)} left").toSeq
       val tails = Seq(metric.toSeq ++ left, left).map(_.mkString(" ", ", ", "]"))

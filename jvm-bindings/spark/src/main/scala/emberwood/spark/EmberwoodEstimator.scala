@@ -197,8 +197,9 @@ private[spark] trait EmberwoodEstimator[Self]
     fitted.sortBy(_._1).map { case (index, result) => variants(index).asInstanceOf[Self] -> result }
   }
 
-  /** Gives a new model its parameters. */
+  /** Gives a new model its parameters, and its user any warning about it. */
   final private[spark] def furnished[M <: EmberwoodModel[M]](model: M, fitted: Fitted): M = {
+    FeatureKinds.warnOfNumbersAsText(fitted.booster)
     copyValues(model, fitted.settings)
     // On a model, an empty name permits scoring without margins, which only its user may do.
     if (model.named(model.baseMarginCol).isEmpty) model.clear(model.baseMarginCol)

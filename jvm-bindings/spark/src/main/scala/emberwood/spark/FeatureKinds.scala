@@ -10,6 +10,7 @@ import org.apache.spark.sql.types._
 import java.time._
 import java.time.format.{DateTimeFormatter, DateTimeParseException}
 import java.time.temporal.ChronoField
+import scala.jdk.CollectionConverters._
 
 /**
  * Readers of CSV and JSON guess types, so a feature may be scored in another type than it was trained in. It
@@ -17,6 +18,7 @@ import java.time.temporal.ChronoField
  */
 private[spark] object FeatureKinds {
   private val DateLength = "2000-01-01".length
+  private val NumbersPerWord = 20
 
   /** `kind` is one of `ModelHeader.featureKinds`. */
   def conform(input: Input, kind: String): Input = {
@@ -60,6 +62,28 @@ private[spark] object FeatureKinds {
         )
       case (_, DoubleType) => refuse("numbers", "cast it")
       case _ => refuse(s"${wanted.simpleString} values", "cast it")
+    }
+  }
+
+  /** One `NA` makes a reader take a column of numbers for text, which then trains without its order. */
+  def warnOfNumbersAsText(booster: Booster): Unit = {
+    val texts =
+      booster.header.featureKinds.asScala.iterator.zipWithIndex.filter(_._1 == "text").map(_._2).toList
+    val suspects =
+      if (texts.isEmpty) Nil
+      else
+        booster.withModel { model =>
+          texts.filter { feature =>
+            val (numbers, others) = model.categories(feature).asScala.partition(_.toDoubleOption.nonEmpty)
+            numbers.size > NumbersPerWord * others.size.max(1)
+          }
+        }
+    if (suspects.nonEmpty) {
+      SparkLog.warn(
+        "these string columns were split as categories, though nearly all their values are numbers: " +
+          s"${new NameIndex(suspects.map(booster.header.featureNames.get)).summary}; unless they are codes, " +
+          "cast them, or give the reader a schema or its nullValue"
+      )
     }
   }
 

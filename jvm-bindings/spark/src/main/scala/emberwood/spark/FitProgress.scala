@@ -12,7 +12,7 @@ final private[spark] class FitProgress private (val id: Long, val uid: String, v
     extends AutoCloseable {
   import FitProgress._
 
-  private var current = State(Reading, 0, None, Nil)
+  private var current = State(Reading, 0, None, Nil, 0)
   private var start = (0, Deadline.now)
 
   def state: State = synchronized(current)
@@ -25,16 +25,14 @@ final private[spark] class FitProgress private (val id: Long, val uid: String, v
     current = current.copy(phase = Training, round = round)
   }
 
-  def reach(round: Int): Unit = synchronized {
+  /** Without metrics, the earlier ones stay. */
+  def reach(round: Int, metrics: Seq[(String, Double)]): Unit = synchronized {
     val (first, since) = start
     if (current.phase == Training && round > current.round) {
       val left = (Deadline.now - since) * ((rounds - round).toDouble / (round - first))
       current = current.copy(round = round, left = Some(left))
+      if (metrics.nonEmpty) current = current.copy(metrics = metrics, metricsRound = round)
     }
-  }
-
-  def measure(metrics: Seq[(String, Double)]): Unit = synchronized {
-    current = current.copy(metrics = metrics)
   }
 
   def isOldest: Boolean = running.headMap(id).isEmpty
@@ -52,7 +50,8 @@ object FitProgress {
       phase: String,
       round: Int,
       left: Option[Duration],
-      metrics: Seq[(String, Double)]
+      metrics: Seq[(String, Double)],
+      metricsRound: Int
   )
 
   private val ids = new AtomicLong
@@ -61,7 +60,8 @@ object FitProgress {
 
   /**
    * A JSON array, oldest first, of the fits of the estimator with this uid and of its copies, or of all fits
-   * if it is empty. Each has `id`, `uid`, `phase`, `round`, `rounds`, `secondsLeft` and `metrics`.
+   * if it is empty. Each has `id`, `uid`, `phase`, `round`, `rounds`, `secondsLeft`, and the `metrics` as of
+   * `metricsRound`.
    */
   def runningJson(uid: String): String = {
     val fits = json.createArrayNode()
@@ -70,7 +70,7 @@ object FitProgress {
       entry.put("id", fit.id).put("uid", fit.uid).put("phase", state.phase)
       entry.put("round", state.round).put("rounds", fit.rounds).putNull("secondsLeft")
       state.left.foreach(left => entry.put("secondsLeft", left.toUnit(SECONDS)))
-      val metrics = entry.putObject("metrics")
+      val metrics = entry.put("metricsRound", state.metricsRound).putObject("metrics")
       for ((name, value) <- state.metrics if value.isFinite) metrics.put(name, value)
     }
     fits.toString

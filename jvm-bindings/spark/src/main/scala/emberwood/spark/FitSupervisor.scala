@@ -30,7 +30,7 @@ final private[spark] class FitSupervisor(
   override def answer[R](note: Note[R], workers: Int): R = note match {
     case Loaded => progress.loaded(workers)
     case prepared: Prepared => progress.prepared(prepared, workers)
-    case reached: Reached => fit.reach(reached.round)
+    case reached: Reached => fit.reach(reached.round, reached.metrics)
     case report: Report =>
       report.checkpoint.foreach(checkpoints.offer(report.round, _))
       progress.reported(report, workers)

@@ -53,8 +53,7 @@ final private[spark] class Progress(fit: FitProgress, interval: FiniteDuration, 
       val left = Progress.spell(perRound * (numRounds - report.round).toDouble)
       val values = metrics.map { case (name, value) => "%s %.6g, ".formatLocal(Locale.ROOT, name, value) }
       val line = s"round ${report.round} of $numRounds, ${values.mkString}$left left"
-      fit.reach(report.round)
-      fit.measure(metrics)
+      fit.reach(report.round, metrics)
       standings.clear()
       news.set(Some(line))
       SparkLog.info(line)

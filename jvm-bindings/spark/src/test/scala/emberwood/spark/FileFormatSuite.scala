@@ -88,6 +88,13 @@ class FileFormatSuite extends SparkSuite {
       refused[DataException]("'count'", "text", "schema")(model.transform(through(format, spoilt)))
   }
 
+  test("a fit warns of numbers that it was given as text") {
+    val data =
+      through("csv", original.selectExpr("if(id = 7, 'NA', cast(id % 99 as string)) as age", "town", "value"))
+    assert(logOf(regressor.fit(data)).contains("their values are numbers: age;"))
+    assert(!logOf(regressor.fit(data.drop("age"))).contains("values are numbers"))
+  }
+
   test("a column of nulls scores as missing where it has a type or none, and otherwise the cause is named") {
     val empty = original.withColumn("count", lit(null).cast("int"))
     refused[DataException]("'count'", "all are null")(model.transform(through("csv", empty)))

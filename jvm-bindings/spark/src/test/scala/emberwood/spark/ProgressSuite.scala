@@ -61,6 +61,7 @@ class ProgressSuite extends SparkSuite {
           val state = polled.get(0)
           assert(state.get("phase").asText == "training" && state.get("rounds").asInt == 1000000)
           assert(state.get("round").asInt > 1 && state.get("secondsLeft").asDouble > 0)
+          assert(state.get("metricsRound").asInt == 1)
           assert(state.get("metrics").get("training logloss").asDouble < math.log(2))
           assert(
             FitProgress.runningJson("another") == "[]" && FitProgress.runningJson("").contains(estimator.uid)
@@ -84,8 +85,9 @@ class ProgressSuite extends SparkSuite {
     val Seq(last, cleared) = withSetting("consoleProgress", "true")(drawn).takeRight(2): @unchecked
     assert(last.matches("""\[Round 10/10 =+> training logloss 0\.\d+, 0 s left]""") && cleared.isEmpty)
 
-    val state = FitProgress.State(FitProgress.Training, 5, None, Seq("validation auc" -> 0.75))
+    val state = FitProgress.State(FitProgress.Training, 5, None, Seq("validation auc" -> 0.75), 5)
     assert(ConsoleBar.line(state, 10, 47) == "[Round  5/10 =====>      validation auc 0.7500]")
+    assert(ConsoleBar.line(state.copy(round = 7), 10, 80).endsWith(" 0.7500 in round 5]"))
     for (width <- 0 to 100) assert(ConsoleBar.line(state, 10, width).length == width)
   }
 
