@@ -35,8 +35,16 @@ final private[spark] case class ScoreExec(
 }
 
 private[spark] object ScoreExec {
+
+  /**
+   * Adaptive execution finds a finished stage by its logical node, and plans for ever if that is not in the
+   * query. So a logical node of ours goes to `planLater` only as the whole result, which Spark links anew.
+   */
   object Strategy extends SparkStrategy {
     override def apply(plan: LogicalPlan): Seq[SparkPlan] = plan match {
+      case Project(list, generate @ Scored(_))
+          if !generate.generatorOutput.exists(plan.references.contains) =>
+        Seq(planLater(Project(list, generate.child)))
       case Project(list, generate @ Scored(score)) =>
         Seq(ProjectExec(list, planned(generate, score, plan.references)))
       case Project(list, filter @ Filter(condition, generate @ Scored(score))) =>
@@ -57,13 +65,13 @@ private[spark] object ScoreExec {
         case value => Alias(value, "feature")()
       }
       val computed = features.collect { case alias: Alias => alias }
-      val input =
-        if (computed.isEmpty) generate.child else Project(generate.child.output ++ computed, generate.child)
+      val child = planLater(generate.child)
+      val input = if (computed.isEmpty) child else ProjectExec(generate.child.output ++ computed, child)
       // Most features are not wanted after scoring, and carrying them along costs more than packing them.
       val carried = generate.requiredChildOutput
       val scorer = score.scorer.copy(outputs = outputs)
-      if (outputs.isEmpty) planLater(Project(carried, generate.child))
-      else ScoreExec(scorer, features.map(_.toAttribute), carried, scores.flatten, planLater(input))
+      if (outputs.isEmpty) child
+      else ScoreExec(scorer, features.map(_.toAttribute), carried, scores.flatten, input)
     }
   }
 

@@ -41,6 +41,19 @@ class QuerySuite extends SparkSuite {
     assert(open.max <= before + 1)
   }
 
+  test("adaptive execution can follow the scoring of a cached table") {
+    val cached = table().withColumn("a", col("a").cast("decimal(9,3)")).cache()
+    val scored = model.transform(cached)
+    for (query <- Seq(scored, scored.select("id"), scored.where("rand(1) < 2").select("id"))) {
+      // With a link to a node that is not in the query, it would plan for ever.
+      val logical = query.queryExecution.optimizedPlan
+      val links = spark.sessionState.planner.plan(logical).next().flatMap(_.logicalLink)
+      assert(links.filterNot(link => logical.exists(_ eq link)).isEmpty)
+      assert(query.repartition(2).collect().length == 2000)
+    }
+    cached.unpersist()
+  }
+
   test("each scored row knows the file that it came from") {
     // One task reads all the files, and batches end both inside a file and beyond it.
     val session = spark.newSession()
