@@ -18,6 +18,9 @@ final class EmberwoodClassificationModel private[spark] (
   /** For Spark's reader of parameters. */
   private[spark] def this(uid: String) = this(uid, null)
 
+  /** For the service loader, through which Spark Connect finds the class. */
+  private[spark] def this() = this("")
+
   /** The label for each slot of `probability`, in ascending order: doubles, booleans or strings. */
   def labels: IndexedSeq[Any] = trained.header.classes.asScala.toIndexedSeq
 

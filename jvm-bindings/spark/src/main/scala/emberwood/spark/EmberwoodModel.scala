@@ -106,7 +106,10 @@ private[spark] trait EmberwoodModel[Self] extends ColumnSetters[Self] with Defau
     Outputs.append(schema, allOutputs.flatMap(_.fields))
   }
 
-  final private[spark] def scored(dataset: Dataset[_]): DataFrame = {
+  final private[spark] def scored(dataset: Dataset[_]): DataFrame =
+    Questions.answerIfAsked(this, dataset).getOrElse(withScores(dataset))
+
+  private def withScores(dataset: Dataset[_]): DataFrame = {
     scoredSchema(dataset.schema)
     // numThreads is left out: it is meant for the one task that trains, and scoring runs on every slot.
     val parameters = nativeValues(Seq(device, memoryBudget, deviceMemoryBudget))

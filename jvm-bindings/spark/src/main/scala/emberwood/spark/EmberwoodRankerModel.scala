@@ -16,6 +16,9 @@ final class EmberwoodRankerModel private[spark] (
   /** For Spark's reader of parameters. */
   private[spark] def this(uid: String) = this(uid, null)
 
+  /** For the service loader, through which Spark Connect finds the class. */
+  private[spark] def this() = this("")
+
   override def numFeatures: Int = trained.header.featureNames.size
 
   /** Scores a vector or an array, whatever the model was trained from. */

@@ -2,6 +2,7 @@ package emberwood.spark
 
 import emberwood.core.{Model, ModelException}
 import org.apache.commons.io.IOUtils
+import org.apache.commons.lang3.reflect.MethodUtils
 import org.apache.hadoop.fs.Path
 import org.apache.spark.ml.util.{DefaultParamsReadable, MLReader, MLWriter}
 
@@ -44,24 +45,46 @@ private[spark] class ModelWriter(params: MLWriter, booster: Booster) extends MLW
 
   override protected def saveImpl(path: String): Unit = {
     params.session(sparkSession).save(path)
-    val file = ModelWriter.trees(path)
-    Using.resource(file.getFileSystem(sc.hadoopConfiguration).create(file, false))(_.write(booster.bytes))
+    writeTrees(ModelWriter.trees(path))
   }
+
+  /** From Spark 4.1 this overrides the method with which a Connect server keeps models on its own disk. */
+  def saveToLocal(path: String): Unit = {
+    MethodUtils.invokeMethod(params.session(sparkSession), "saveToLocal", path)
+    writeTrees(ModelWriter.localTrees(path))
+  }
+
+  private def writeTrees(file: Path): Unit =
+    Using.resource(file.getFileSystem(sc.hadoopConfiguration).create(file, false))(_.write(booster.bytes))
 }
 
 private[spark] object ModelWriter {
   def trees(folder: String): Path = new Path(folder, Model.FILE_IN_SPARK_FOLDER)
+
+  /** On this machine, whatever Hadoop's default file system is. */
+  def localTrees(folder: String): Path = trees(s"file:$folder")
 }
 
 final private[spark] class ModelReader[M <: EmberwoodModel[M]](implicit expected: ClassTag[M])
     extends MLReader[M] {
 
-  override def load(path: String): M =
-    // Spark makes a model without trees, of whatever class the metadata names, and sets its parameters.
-    new DefaultParamsReadable[AnyRef] {}.read.session(sparkSession).load(path) match {
-      case expected(params) => params.withBooster(readTrees(ModelWriter.trees(path)))
-      case other => throw new ModelException(s"$path holds ${other.getClass.getName}, not $expected")
-    }
+  override def load(path: String): M = withTrees(path, paramsReader.load(path), ModelWriter.trees(path))
+
+  /** The other half of `saveToLocal`. With `M` for its result it would override nothing. */
+  def loadFromLocal(path: String): AnyRef =
+    withTrees(
+      path,
+      MethodUtils.invokeMethod(paramsReader, "loadFromLocal", path),
+      ModelWriter.localTrees(path)
+    )
+
+  /** It makes a model without trees, of whatever class the metadata names, and sets its parameters. */
+  private def paramsReader: MLReader[AnyRef] = new DefaultParamsReadable[AnyRef] {}.read.session(sparkSession)
+
+  private def withTrees(path: String, loaded: AnyRef, file: Path): M = loaded match {
+    case expected(params) => params.withBooster(readTrees(file))
+    case other => throw new ModelException(s"$path holds ${other.getClass.getName}, not $expected")
+  }
 
   private def readTrees(file: Path): Booster =
     try
