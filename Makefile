@@ -92,6 +92,7 @@ clean:
 include jvm.mk
 include exchange.mk
 include packaging.mk
+include python.mk
 
 bench-test bench-accuracy: $(FLIGHTS)/flights.csv
 bench-accuracy: override BENCH_FLAGS += --flights $(FLIGHTS)

@@ -27,7 +27,7 @@ agaricus: jvm-examples
 	@$(EXAMPLE) emberwood.examples.Agaricus $(AGARICUS)
 
 jvm-timing: jvm-examples
-	@$(EXAMPLE) emberwood.examples.Timing
+	@$(EXAMPLE) emberwood.examples.Timing $(ROWS)
 
 jvm-examples: native
 	$(PACKAGE) scala-examples

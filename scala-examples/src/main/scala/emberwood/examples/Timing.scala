@@ -10,7 +10,7 @@ import scala.util.Using
 /**
  * Times `fit` and `transform` on a million cached rows of 28 features, as plain columns and as vectors. A
  * model of no rounds shows the cost of everything but the trees, and a bare scan the part of that which is
- * Spark's own.
+ * Spark's own. An argument sets another number of rows.
  */
 object Timing {
   private val Features = Array.tabulate(28)(index => s"x$index")
@@ -20,8 +20,9 @@ object Timing {
       val values = Features.toSeq.zipWithIndex.map { case (name, seed) =>
         randn(seed.toLong).cast("float").as(name)
       }
+      val rows = args.headOption.fold(1000000L)(_.toLong)
       val signal = col("x0") * col("x1") + sin(col("x2") * 3) + col("x3") + randn(-100)
-      val plain = spark.range(1000000).select(values: _*).withColumn("label", (signal > 0).cast("int"))
+      val plain = spark.range(rows).select(values: _*).withColumn("label", (signal > 0).cast("int"))
       val vectors = new VectorAssembler().setInputCols(Features).setOutputCol("features").transform(plain)
 
       report("plain columns", plain, new EmberwoodClassifier().setFeaturesCols(Features))

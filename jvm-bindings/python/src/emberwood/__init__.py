@@ -1,0 +1,1 @@
+"""Gradient-boosted trees for Apache Spark. The estimators are in `emberwood.spark`."""
