@@ -27,11 +27,16 @@
 
   <dependencyManagement>
     <dependencies>
-      <!-- The version that Spark ships. Maven would pick an older one, which cannot log to Spark's Log4j. -->
+      <!-- The versions that Spark ships. Maven would pick older ones, which Spark cannot run on. -->
       <dependency>
         <groupId>org.slf4j</groupId>
         <artifactId>slf4j-api</artifactId>
         <version>2.0.7</version>
+      </dependency>
+      <dependency>
+        <groupId>com.fasterxml.jackson.core</groupId>
+        <artifactId>jackson-core</artifactId>
+        <version>2.15.2</version>
       </dependency>
     </dependencies>
   </dependencyManagement>

@@ -1,6 +1,7 @@
 package emberwood.spark
 
 import emberwood.core.{DataException, Model}
+import org.apache.commons.lang3.exception.ExceptionUtils
 import org.apache.spark.sql.DataFrame
 import org.apache.spark.sql.functions.{col, expr, lit}
 import org.apache.spark.{SparkConf, SparkException}
@@ -121,6 +122,8 @@ class FileFormatSuite extends SparkSuite {
     refused[DataException]("'seen'", "bigint")(model.transform(original.withColumn("seen", col("id"))))
     val failure =
       intercept[SparkException](predictions(original.withColumn("day", expr("concat('5/1/', id)"))))
-    assert(failure.getCause.getMessage.contains("'day' holds '5/1/0'"))
+    // Spark 3.5 wraps a function's error once more than Spark 4.
+    val cause = ExceptionUtils.throwableOfType(failure, classOf[DataException])
+    assert(cause.getMessage.contains("'day' holds '5/1/0'"))
   }
 }

@@ -15,7 +15,7 @@ class PackedSuite extends SparkSuite {
     val magnitude =
       if (exponent == top && hasInfinity && mantissa == 0) Double.PositiveInfinity
       else if (exponent == top && (hasInfinity || mantissa == one - 1)) Double.NaN
-      else Math.scalb(mantissa.toDouble / one + exponent.sign, exponent.max(1) - top / 2)
+      else Math.scalb(mantissa.toDouble / one + Integer.signum(exponent), exponent.max(1) - top / 2)
     if ((bits >> (exponentBits + mantissaBits) & 1) == 1) -magnitude else magnitude
   }
 

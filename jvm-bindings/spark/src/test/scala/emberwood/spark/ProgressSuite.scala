@@ -24,7 +24,7 @@ class ProgressSuite extends SparkSuite {
   private def plain = classifier.setFeaturesCols(Features)
 
   private def checkpoints(path: Path): Seq[Path] =
-    Using.resource(Files.walk(path))(_.iterator.asScala.filter(_.endsWith("checkpoint")).toSeq)
+    Using.resource(Files.walk(path))(_.iterator.asScala.filter(_.endsWith("checkpoint")).toList)
 
   test("the log has the round, the loss over all workers and the time left") {
     var model = Option.empty[EmberwoodClassificationModel]
@@ -163,7 +163,7 @@ class ProgressSuite extends SparkSuite {
     val path = Files.createDirectories(folder.resolve("shared"))
     val other = Files.writeString(path.resolve("checkpoint-notes"), "keep")
     plain.setCheckpointPath(path.toString).fit(table())
-    assert(Using.resource(Files.list(path))(_.iterator.asScala.toSeq) == Seq(other))
+    assert(Using.resource(Files.list(path))(_.iterator.asScala.toList) == Seq(other))
     refused[DiskException]("cannot write", other.toString)(
       plain.setCheckpointPath(other.toString).fit(table())
     )
@@ -179,12 +179,12 @@ class ProgressSuite extends SparkSuite {
   test("shares cover every piece once, and are even to within one piece") {
     val random = new Random(1)
     for (_ <- 1 to 500) {
-      val sizes = IndexedSeq.fill(random.nextInt(40))(random.nextInt(3) * random.nextLong(1000))
+      val sizes = IndexedSeq.fill(random.nextInt(40))(random.nextInt(3) * random.nextInt(1000).toLong)
       val workers = 1 + random.nextInt(12)
       val shares = Supply.share(sizes, workers)
       assert(shares.size == workers && shares.flatten == sizes.indices)
       val even = sizes.sum.toDouble / workers
-      assert(shares.forall(share => (share.map(sizes).sum - even).abs <= sizes.maxOption.getOrElse(0L)))
+      assert(shares.forall(share => (share.map(sizes).sum - even).abs <= sizes.foldLeft(0L)(_ max _)))
     }
   }
 }

@@ -104,7 +104,8 @@ class QuerySuite extends SparkSuite {
       session.conf.set("spark.sql.sources.useV1SourceList", v1Sources)
       val kept = model.transform(session.read.parquet(days)).where("day = 1 and prediction = 1")
       val files = kept.queryExecution.sparkPlan.collect {
-        case scan: FileSourceScanExec => scan.selectedPartitions.totalNumberOfFiles
+        case scan: FileSourceScanExec =>
+          scan.inputRDD.partitions.map(_.asInstanceOf[FilePartition].files.length.toLong).sum
         case scan: BatchScanExec =>
           scan.inputPartitions.map(_.asInstanceOf[FilePartition].files.length.toLong).sum
       }

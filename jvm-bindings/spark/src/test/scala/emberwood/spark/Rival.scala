@@ -24,7 +24,10 @@ final class Rival(emberwood: URL) {
   def takeAllBut(bytes: Long): AutoCloseable = take(freeBytes - bytes)
 
   private def take(bytes: Long): AutoCloseable =
-    gpus.getMethod("reserve", classOf[Int], classOf[Long]).invoke(null, 0, bytes).asInstanceOf[AutoCloseable]
+    gpus
+      .getMethod("reserve", classOf[Int], classOf[Long])
+      .invoke(null, Int.box(0), Long.box(bytes))
+      .asInstanceOf[AutoCloseable]
 }
 
 object Rival {

@@ -69,7 +69,7 @@ abstract class ClusterSuite(executors: Int, cores: Int) extends SparkSuite {
 
   /** The cluster's workers run in this JVM, so the executors are its children. */
   protected def executorProcesses: Seq[ProcessHandle] =
-    ProcessHandle.current.children.iterator.asScala.toSeq.filter { child =>
+    ProcessHandle.current.children.iterator.asScala.toList.filter { child =>
       // One that was killed may be gone by now.
       Try(Files.readString(Path.of(s"/proc/${child.pid}/cmdline"))).toOption
         .exists(_.contains(spark.sparkContext.applicationId))
@@ -90,7 +90,7 @@ abstract class ClusterSuite(executors: Int, cores: Int) extends SparkSuite {
   protected def executorLogs: Seq[String] = {
     val work = Path.of(sys.env("SPARK_HOME"), "work", spark.sparkContext.applicationId)
     Using
-      .resource(Files.list(work))(_.iterator.asScala.toSeq)
+      .resource(Files.list(work))(_.iterator.asScala.toList)
       .map(log => Files.readString(log.resolve("stderr")))
   }
 }

@@ -33,7 +33,7 @@ class DynamicSuite extends ClusterSuite(executors = 2, cores = 2) {
     val threads = Runtime.getRuntime.availableProcessors.min(2)
     assert(
       executorLogs.forall(
-        _.linesIterator.toSeq.findLast(_.contains("training on")).get.contains(s"$threads threads")
+        _.linesIterator.toSeq.reverse.find(_.contains("training on")).get.contains(s"$threads threads")
       )
     )
   }

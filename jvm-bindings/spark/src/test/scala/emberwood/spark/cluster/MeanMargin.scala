@@ -8,9 +8,8 @@ final class MeanMargin(failure: Option[String]) extends InvocationHandler with S
     method.getName match {
       case "evaluate" =>
         failure.foreach(message => throw new ArithmeticException(message))
-        Int.box(
-          arguments(0).asInstanceOf[Array[Double]].copyToArray(arguments(2).asInstanceOf[Array[Double]])
-        )
+        arguments(0).asInstanceOf[Array[Double]].copyToArray(arguments(2).asInstanceOf[Array[Double]])
+        null
       case "isHigherBetter" => Boolean.box(false)
       case _ => method.invoke(this, Option(arguments).getOrElse(Array.empty[AnyRef]).toSeq: _*)
     }

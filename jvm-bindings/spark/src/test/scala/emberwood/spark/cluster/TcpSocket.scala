@@ -12,7 +12,7 @@ final case class TcpSocket(address: InetAddress, port: Int, isListening: Boolean
 object TcpSocket {
   def of(process: ProcessHandle): Seq[TcpSocket] = {
     val home = Path.of(s"/proc/${process.pid}")
-    val descriptors = Using.resource(Files.list(home.resolve("fd")))(_.iterator.asScala.toSeq)
+    val descriptors = Using.resource(Files.list(home.resolve("fd")))(_.iterator.asScala.toList)
     // One may be closed meanwhile.
     val owned = descriptors.flatMap(link => Try(Files.readSymbolicLink(link).toString).toOption).toSet
     val lines =

@@ -188,7 +188,8 @@ class TeamSuite extends ClusterSuite(executors = 3, cores = 1) {
       Using.Manager { use =>
         def visit() = listening.map(socket => use(new Socket(socket.address, socket.port)))
         val (silent, noisy) = (visit(), visit())
-        noisy.foreach(_.getOutputStream.write(new Random(1).nextBytes(500)))
+        val random = new Random(1)
+        noisy.foreach(_.getOutputStream.write(Array.fill(500)(random.nextInt().toByte)))
         release()
         assert(Await.result(fit, 3.minutes) == expected)
         // A reset, which fails the read, gives nothing either.
