@@ -9,6 +9,13 @@ DEVICE void scan_category_node(const Scanning& page, u32 lane, LaneBins bins, co
   const ColumnRule rule = page.rules[lane];
   const u32 feature = page.lanes[lane].feature;
   const u32 listed = allows(target.limits, feature, rule) ? page.scoring.max_listed : 0;
+  const Smoothing smoothing =
+      rule.last_category + 1 < FIRST_CATEGORY_CODE + MIN_SMOOTHED_CATEGORIES ? Smoothing{} : page.smoothing;
+  const f64 order_l2 = page.scoring.l2 + smoothing.order_l2;
+  Scoring scoring = page.scoring;
+  scoring.l2 += smoothing.score_l2;
+  if (scoring.min_child_hessian < smoothing.min_child_hessian)
+    scoring.min_child_hessian = smoothing.min_child_hessian;
   const Pair<i64> missing = bins[0];
   const u32 saw_missing = missing.gradient != 0 || missing.hessian != 0;
   Candidate best = {};
@@ -20,8 +27,8 @@ DEVICE void scan_category_node(const Scanning& page, u32 lane, LaneBins bins, co
       Candidate mine = {-infinity, 0, 0, NO_CODE};
       for (u32 code = FIRST_CATEGORY_CODE + threadIdx.x; code <= rule.last_category; code += BLOCK) {
         const Pair<i64> sums = bins[code];
-        if (sums.hessian <= 0) continue;
-        const f64 ratio = to_f64(sums).gradient / (to_f64(sums).hessian + page.scoring.l2);
+        if (to_f64(sums).hessian <= smoothing.min_category_hessian) continue;
+        const f64 ratio = to_f64(sums).gradient / (to_f64(sums).hessian + order_l2);
         const Candidate category = {end == 0 ? ratio : -ratio, sums.gradient, sums.hessian, code};
         if (is_better(last, category) && is_better(category, mine)) mine = category;
       }
@@ -34,7 +41,7 @@ DEVICE void scan_category_node(const Scanning& page, u32 lane, LaneBins bins, co
       for (u32 side = 0; side < 2; side++) {
         const Pair<i64> left = {rest.gradient - side * missing.gradient,
                                 rest.hessian - side * missing.hessian};
-        const f64 score = score_of(page.scoring, target, left, 0);
+        const f64 score = score_of(scoring, target, left, 0);
         if (score > best.score)
           best = {score,    left.gradient, left.hessian, feature, end * MAX_LISTED + place,
                   1 - side, saw_missing};

@@ -72,6 +72,7 @@ abi! {
         MAX_SPAN_ROWS = 65_536;
         /// The most categories that a split can send right.
         MAX_LISTED = 64;
+        MIN_SMOOTHED_CATEGORIES = 4;
         FIRST_CATEGORY_CODE = 2;
         /// In place of a loss, for derivatives that the host has written.
         GIVEN = u32::MAX;
@@ -164,6 +165,13 @@ abi! {
         min_child_hessian: f64,
         is_bounded: u32,
         max_listed: u32,
+    }
+
+    struct Smoothing {
+        min_category_hessian: f64,
+        min_child_hessian: f64,
+        order_l2: f64,
+        score_l2: f64,
     }
 
     /// A node to find a split for.
@@ -383,6 +391,7 @@ abi! {
         rules: In<ColumnRule>,
         jobs: In<ScanJob>,
         scoring: Scoring,
+        smoothing: Smoothing,
     }
 
     struct ScanArgs for scan {

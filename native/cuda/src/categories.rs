@@ -30,6 +30,7 @@ impl CategoryScanner {
         const {
             assert!(
                 abi::MAX_LISTED as usize == MAX_LISTED
+                    && abi::MIN_SMOOTHED_CATEGORIES == emberwood_train::MIN_SMOOTHED_CATEGORIES
                     && abi::FIRST_CATEGORY_CODE == emberwood_data::FIRST_CATEGORY_CODE
             )
         };

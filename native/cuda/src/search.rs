@@ -280,6 +280,12 @@ impl Searcher {
                 is_bounded: scoring.is_bounded.into(),
                 max_listed: scoring.max_listed as u32,
             },
+            smoothing: abi::Smoothing {
+                min_category_hessian: scoring.smoothing.min_category_hessian,
+                min_child_hessian: scoring.smoothing.min_child_hessian,
+                order_l2: scoring.smoothing.order_l2,
+                score_l2: scoring.smoothing.score_l2,
+            },
         };
         self.categories.scan(&self.stream, scanning, loaded, best)?;
         let args = ScanArgs { page: scanning, candidates: self.candidates.output() };

@@ -58,6 +58,21 @@ fn thousands_of_categories_are_learnt_from_any_kind_of_column() {
 }
 
 #[test]
+fn with_num_leaves_a_small_category_is_not_set_apart() {
+    // Four towns of 200 rows, and one of 5 rows that stands out.
+    let town = |row: usize| if row < 5 { 4 } else { row % 4 };
+    let batch = with_texts(
+        (0..805).map(|row| Some(town(row).to_string())),
+        (0..805).map(|row| town(row).pow(2) as f64),
+    );
+    let smallest = |settings: &str| predict(&fit(Regression, settings, &batch), &batch)[0];
+    assert!(smallest("numLeaves=8") < 9.5);
+    assert!(smallest("numLeaves=8 minDataPerGroup=0") < 9.5);
+    assert!(smallest("numLeaves=8 catSmooth=0") < 9.5);
+    assert!(smallest("numLeaves=8 catSmooth=5 catL2=0 minDataPerGroup=5") > 15.9);
+}
+
+#[test]
 fn an_unseen_category_scores_as_the_rare_ones_and_null_as_missing() {
     let town = |row: usize| match row % 4 {
         0 => Some("Ayr".to_owned()),

@@ -223,6 +223,22 @@ pub struct Scoring {
     /// Whether leaf weights have bounds. A split's score is then its gain, rather than its children's scores.
     pub is_bounded: bool,
     pub max_listed: usize,
+    pub smoothing: Smoothing,
+}
+
+/// Features with fewer categories than this are not smoothed.
+pub const MIN_SMOOTHED_CATEGORIES: u32 = 4;
+
+/// What keeps a split from fitting the noise in small categories. All are hessians, in coarse steps.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Smoothing {
+    /// A lighter category is never set apart.
+    pub min_category_hessian: f64,
+    pub min_child_hessian: f64,
+    /// Added to the L2 penalty when categories are ordered.
+    pub order_l2: f64,
+    /// Added to it when a split is scored.
+    pub score_l2: f64,
 }
 
 impl Scoring {

@@ -266,7 +266,10 @@ impl Learner {
             constraints: &self.constraints,
             bounds: shape.bounds,
             sampled_rows: counts.rows_with_hessian(),
-            scales: Scales::choose(&counts, params.seed, number)?,
+            scales: Scales {
+                hessian_factor: self.setup.hessian_factor,
+                ..Scales::choose(&counts, params.seed, number)?
+            },
             sampler: FeatureSampler::new(params, number, self.setup.header.features.count()),
         };
         grower.grow(rows, derive.output as u32)

@@ -27,8 +27,8 @@ pub use checkpoint::Resume;
 pub use constraints::{ColumnRule, NodeLimits};
 pub use custom::{Custom, NoCustom};
 pub use device::{
-    Derive, Device, Extra, Found, Job, MAX_LISTED, RowState, Rows, RowsInput, Scoring, Sibling, Split, Sums,
-    Target, TreeBounds,
+    Derive, Device, Extra, Found, Job, MAX_LISTED, MIN_SMOOTHED_CATEGORIES, RowState, Rows, RowsInput,
+    Scoring, Sibling, Smoothing, Split, Sums, Target, TreeBounds,
 };
 pub use emberwood_metric::Scored;
 pub use evaluation::LossTotal;

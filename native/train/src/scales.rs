@@ -7,7 +7,7 @@ use bytemuck::{Pod, Zeroable};
 use emberwood_data::{Error, Result};
 use emberwood_formula::Penalties;
 
-use crate::device::Sums;
+use crate::device::{Smoothing, Sums};
 use crate::params::Params;
 
 const EXPONENT_BIAS: i32 = 127;
@@ -57,6 +57,8 @@ pub struct Scales {
     pub fine: [f64; 2],
     /// Seeds the rounding to coarse steps.
     pub salt: u32,
+    /// What the loss's hessians are multiplied by. Rows are counted without it, so devices never need it.
+    pub hessian_factor: f64,
 }
 
 impl Scales {
@@ -72,29 +74,45 @@ impl Scales {
             coarse: exponents.map(|(coarse, _)| power_of_two(coarse) as f32),
             fine: exponents.map(|(_, fine)| power_of_two(fine)),
             salt: (mixed >> 32) as u32,
+            hessian_factor: 1.0,
         })
+    }
+
+    fn coarse_units(&self) -> [f64; 2] {
+        [self.coarse[0].into(), f64::from(self.coarse[1]) / self.hessian_factor]
     }
 
     /// The penalties in coarse steps. A count of rows is taken as that many of the average `row_hessian`.
     pub fn penalties(&self, params: &Params, row_hessian: f64) -> Penalties<f64> {
-        let [gradient, hessian] = self.coarse.map(f64::from);
+        let [gradient, hessian] = self.coarse_units();
         Penalties {
             l1: params.reg_alpha * gradient,
             l2: params.reg_lambda * hessian,
             min_child_hessian: (params.min_child_weight * hessian)
                 .max(MIN_CHILD_STEPS)
-                .max((f64::from(params.min_child_samples) - 0.5) * row_hessian),
+                .max(hessian_of_rows(params.min_child_samples.into(), row_hessian)),
+        }
+    }
+
+    pub fn smoothing(&self, params: &Params, row_hessian: f64) -> Smoothing {
+        let [_, hessian] = self.coarse_units();
+        Smoothing {
+            min_category_hessian: hessian_of_rows(params.cat_smooth, row_hessian),
+            min_child_hessian: hessian_of_rows(params.min_data_per_group.into(), row_hessian),
+            order_l2: params.cat_smooth * hessian,
+            score_l2: params.cat_l2 * hessian,
         }
     }
 
     /// What a leaf weight of one, from sums in coarse steps, is in the margin's units.
     pub fn weight_step(&self) -> f64 {
-        f64::from(self.coarse[1]) / f64::from(self.coarse[0])
+        let [gradient, hessian] = self.coarse_units();
+        hessian / gradient
     }
 
     /// Converts a difference of scores in coarse steps to the loss's own units.
     pub fn gain(&self, score: f64) -> f32 {
-        let [gradient, hessian] = self.coarse.map(f64::from);
+        let [gradient, hessian] = self.coarse_units();
         (score * hessian / (gradient * gradient)) as f32
     }
 
@@ -109,8 +127,13 @@ impl Scales {
     }
 
     pub fn fine_totals(&self, sums: Sums) -> [f64; 2] {
-        [sums.gradient as f64 / self.fine[0], sums.hessian as f64 / self.fine[1]]
+        [sums.gradient as f64 / self.fine[0], sums.hessian as f64 / self.fine[1] * self.hessian_factor]
     }
+}
+
+/// The least hessian that rounds to so many rows.
+fn hessian_of_rows(rows: f64, row_hessian: f64) -> f64 {
+    (rows - 0.5).max(0.0) * row_hessian
 }
 
 pub(crate) fn diverged() -> Error {

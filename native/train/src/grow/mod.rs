@@ -71,6 +71,7 @@ impl Grower<'_> {
             penalties: self.scales.penalties(self.params, row_hessian),
             is_bounded: self.constraints.is_monotone() || self.params.max_delta_step.is_some(),
             max_listed: self.params.max_cat_threshold,
+            smoothing: self.scales.smoothing(self.params, row_hessian),
         };
         let max_weight =
             self.params.max_delta_step.map_or(f64::INFINITY, |step| step / self.scales.weight_step());

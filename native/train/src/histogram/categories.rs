@@ -6,21 +6,27 @@
 use emberwood_data::FIRST_CATEGORY_CODE;
 
 use super::Bin;
-use crate::device::{MAX_LISTED, Scoring, Split, Sums, Target};
+use crate::device::{MAX_LISTED, MIN_SMOOTHED_CATEGORIES, Scoring, Smoothing, Split, Sums, Target};
 
 pub fn scan_categories(
     bins: &[Bin],
     lane: usize,
     feature: u32,
     target: &Target,
-    scoring: Scoring,
+    mut scoring: Scoring,
 ) -> Option<Split> {
+    let codes = FIRST_CATEGORY_CODE as usize..bins.len();
+    let smoothing =
+        if codes.len() < MIN_SMOOTHED_CATEGORIES as usize { Smoothing::default() } else { scoring.smoothing };
+    let (penalties, order_l2) = (scoring.penalties, scoring.penalties.l2 + smoothing.order_l2);
+    scoring.penalties.l2 += smoothing.score_l2;
+    scoring.penalties.min_child_hessian = penalties.min_child_hessian.max(smoothing.min_child_hessian);
     let sums = |code: usize| Sums {
         gradient: bins[code].gradient[lane] as i64,
         hessian: bins[code].hessian[lane] as i64,
     };
-    let present = (FIRST_CATEGORY_CODE as usize..bins.len()).filter(|&code| bins[code].hessian[lane] > 0.0);
-    let ratio = |code: usize| bins[code].gradient[lane] / (bins[code].hessian[lane] + scoring.penalties.l2);
+    let present = codes.filter(|&code| bins[code].hessian[lane] > smoothing.min_category_hessian);
+    let ratio = |code: usize| bins[code].gradient[lane] / (bins[code].hessian[lane] + order_l2);
     let mut order: Vec<(f64, u16)> = present.map(|code| (ratio(code), code as u16)).collect();
     let (missing, listed, mut best): (_, _, Option<Split>) =
         (sums(0), order.len().min(scoring.max_listed), None);

@@ -20,6 +20,8 @@ pub struct Setup {
     /// None if the host computes the derivatives.
     pub loss: Option<Loss>,
     pub outputs: Vec<Output>,
+    /// See [`crate::Scales::hessian_factor`].
+    pub hessian_factor: f64,
     /// What each class's rows are multiplied by. Empty if they are left as they are.
     class_weights: Vec<f64>,
 }
@@ -141,7 +143,14 @@ impl Setup {
             .iter_mut()
             .zip(&header.base_margins)
             .for_each(|(output, base)| output.initial_score = (base - output.label_offset) as f32);
-        Ok(Setup { header, loss, outputs, class_weights })
+        // LightGBM's softmax hessian is K / (K - 1) times p (1 - p), where the formula has XGBoost's 2.
+        let hessian_factor = match outputs.len() as f64 {
+            classes @ 2.0.. if loss == Some(Loss::Softmax) && params.follows_lightgbm => {
+                classes / (classes - 1.0) / 2.0
+            }
+            _ => 1.0,
+        };
+        Ok(Setup { header, loss, outputs, hessian_factor, class_weights })
     }
 
     /// The weights that a device takes, unless those are the rows' own.

@@ -15,7 +15,15 @@ pub use self::text::ClassWeight;
 
 const CHECKED: &str = "the value passed its check";
 /// Poisson's steps are long where its predictions are low, so they are limited unless the user says otherwise.
-const POISSON_MAX_STEP: f64 = 0.7;
+const WITH_POISSON: &[(&str, &str)] = &[("maxDeltaStep", "0.7")];
+/// LightGBM's defaults, where they define how it grows a tree.
+const WITH_NUM_LEAVES: &[(&str, &str)] = &[
+    ("growPolicy", "lossguide"),
+    ("maxDepth", "0"),
+    ("catSmooth", "10"),
+    ("catL2", "10"),
+    ("minDataPerGroup", "100"),
+];
 
 /// A fit may resume with other values of these. The objective is compared once `auto` has been settled.
 const FREE_TO_CHANGE: &[&str] = &[
@@ -46,9 +54,14 @@ pub struct Params {
     pub max_depth: u32,
     pub max_leaves: Option<usize>,
     pub is_leafwise: bool,
+    /// Whether `numLeaves` is set, which marks a configuration as LightGBM's.
+    pub follows_lightgbm: bool,
     pub max_bin: usize,
     pub max_categories: usize,
     pub max_cat_threshold: usize,
+    pub cat_smooth: f64,
+    pub cat_l2: f64,
+    pub min_data_per_group: u32,
     pub min_child_samples: u32,
     pub min_split_loss: f64,
     pub max_delta_step: Option<f64>,
@@ -96,33 +109,36 @@ impl Params {
         pairs.into_iter().try_for_each(|(name, value)| given.insert(name.as_ref(), value.as_ref().trim()))?;
         let objective =
             Objective::ALL.iter().copied().find(|objective| objective.name() == given.text("objective"));
-        let (is_set, positive) = (
-            |name: &str| given.0.contains_key(name),
-            |name: &str| Some(given.number::<i64>(name)).filter(|&count| count > 0),
-        );
-        let (num_leaves, exponential_gain) = (positive("numLeaves"), given.text("ndcgExpGain") == "true");
+        let num_leaves = Some(given.number::<i64>("numLeaves")).filter(|&count| count > 0);
+        if num_leaves.is_some() {
+            given.imply(WITH_NUM_LEAVES);
+        }
+        if objective == Some(Objective::Poisson) {
+            given.imply(WITH_POISSON);
+        }
+        let positive = |name: &str| Some(given.number::<i64>(name)).filter(|&count| count > 0);
+        let exponential_gain = given.text("ndcgExpGain") == "true";
         let (metrics, custom_metric) = text::metrics(given.text("evalMetric")).expect(CHECKED);
-        let is_poisson = objective == Some(Objective::Poisson) && !is_set("maxDeltaStep");
         Ok(Params {
             objective,
             num_rounds: given.number("numRounds"),
             learning_rate: given.number("learningRate"),
-            max_depth: positive("maxDepth")
-                .filter(|_| num_leaves.is_none() || is_set("maxDepth"))
-                .map_or(u32::MAX, |depth| depth as u32),
+            max_depth: positive("maxDepth").map_or(u32::MAX, |depth| depth as u32),
             max_leaves: num_leaves
                 .into_iter()
                 .chain(positive("maxLeaves"))
                 .min()
                 .map(|leaves| leaves as usize),
-            is_leafwise: given.text("growPolicy") == "lossguide"
-                || (num_leaves.is_some() && !is_set("growPolicy")),
+            is_leafwise: given.text("growPolicy") == "lossguide",
+            follows_lightgbm: num_leaves.is_some(),
+            cat_smooth: given.number("catSmooth"),
+            cat_l2: given.number("catL2"),
+            min_data_per_group: given.number("minDataPerGroup"),
             max_categories: given.number("maxCategories"),
             max_cat_threshold: given.number("maxCatThreshold"),
             min_child_samples: given.number("minChildSamples"),
             min_split_loss: given.number("minSplitLoss"),
-            max_delta_step: Some(if is_poisson { POISSON_MAX_STEP } else { given.number("maxDeltaStep") })
-                .filter(|&step| step > 0.0),
+            max_delta_step: Some(given.number("maxDeltaStep")).filter(|&step| step > 0.0),
             monotone_constraints: text::json(given.text("monotoneConstraints")).expect(CHECKED),
             interaction_constraints: text::json(given.text("interactionConstraints")).expect(CHECKED),
             max_bin: given.number("maxBin"),
@@ -290,6 +306,13 @@ impl Given {
         }
     }
 
+    /// Fills in those that are not set, so that a checkpoint records the values in effect.
+    fn imply(&mut self, values: &[(&'static str, &str)]) {
+        for &(name, value) in values {
+            self.0.entry(name).or_insert_with(|| value.to_owned());
+        }
+    }
+
     fn text(&self, name: &str) -> &str {
         self.0
             .get(name)
@@ -358,6 +381,14 @@ mod tests {
             (0.05, Some(512 << 20), Some(-999.0))
         );
         assert_eq!((params.num_rounds, params.max_depth, params.device_memory_budget), (100, 6, None));
+    }
+
+    #[test]
+    fn a_default_that_overrides_an_implied_value_is_another_fit() {
+        let identity = |pairs: &[(&str, &str)]| Params::parse(pairs.iter().copied()).unwrap().identity();
+        let leafwise = identity(&[("numLeaves", "31")]);
+        assert_ne!(identity(&[("numLeaves", "31"), ("maxDepth", "6")]), leafwise);
+        assert_eq!(identity(&[("numLeaves", "31"), ("cat_l2", "10.0")]), leafwise);
     }
 
     #[test]

@@ -142,7 +142,8 @@ pub static TABLE: &[Spec] = &[
         kind: Kind::Integer { min: 0, max: 131_072 },
         default: "0",
         description: "As in LightGBM: lossguide growth up to this many leaves, with no limit on depth unless \
-                      maxDepth is set. 0 leaves it to maxLeaves and growPolicy.",
+                      maxDepth is set. It also brings LightGBM's softmax steps and smoothing of categories. \
+                      0 leaves it to maxLeaves and growPolicy.",
     },
     Spec {
         name: "maxBin",
@@ -165,6 +166,30 @@ pub static TABLE: &[Spec] = &[
         kind: Kind::Integer { min: 1, max: MAX_LISTED as i64 },
         default: "64",
         description: "The most categories that one split sets apart from the others.",
+    },
+    Spec {
+        name: "catSmooth",
+        aliases: &["cat_smooth"],
+        kind: PENALTY,
+        default: "0.0",
+        description: "A category with fewer rows in a node is not set apart, and this is added to regLambda \
+                      when categories are ordered. Unless it is set, numLeaves makes it 10.",
+    },
+    Spec {
+        name: "catL2",
+        aliases: &["cat_l2"],
+        kind: PENALTY,
+        default: "0.0",
+        description: "Added to regLambda when a split on categories is scored. Unless it is set, numLeaves \
+                      makes it 10.",
+    },
+    Spec {
+        name: "minDataPerGroup",
+        aliases: &["min_data_per_group"],
+        kind: Kind::Integer { min: 0, max: 1_000_000_000 },
+        default: "0",
+        description: "The fewest rows in each child of a split on categories. Unless it is set, numLeaves \
+                      makes it 100.",
     },
     Spec {
         name: "minChildWeight",

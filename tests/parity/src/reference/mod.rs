@@ -70,7 +70,7 @@ pub fn reference_model(case: &Case) -> Model {
                     |row: usize| mix(targets.groups.as_ref().map_or(keys[row], |groups| groups[row])) as u32;
                 let sampled = all.iter().enumerate().map(|(row, &pair)| sample.apply(pair, sample_key(row)));
                 let number = round * setup.header.trees_per_round() + trees.len();
-                trees.push(TreeProblem::new(case, &columns, sampled.collect(), number).grow(output));
+                trees.push(TreeProblem::new(case, &setup, &columns, sampled.collect(), number).grow(output));
             }
         }
         let weight =

@@ -7,7 +7,7 @@ use emberwood_formula::{
     Penalties, bounded_gain, bounded_leaf, leaf_weight, node_score, quantise, split_score,
 };
 use emberwood_model::{Branch, Node, Tree};
-use emberwood_train::{ExponentCounts, FeatureSampler, NodePath, Scales};
+use emberwood_train::{ExponentCounts, FeatureSampler, NodePath, Scales, Setup, Smoothing};
 
 use super::Column;
 use crate::case::Case;
@@ -26,6 +26,7 @@ pub struct TreeProblem<'a> {
     sampler: FeatureSampler<'a>,
     scales: Scales,
     penalties: Penalties<f64>,
+    smoothing: Smoothing,
     coarse: Vec<[i64; 2]>,
     fine: Vec<[i64; 2]>,
 }
@@ -61,6 +62,7 @@ fn real(sums: [i64; 2]) -> [f64; 2] {
 impl<'a> TreeProblem<'a> {
     pub(super) fn new(
         case: &'a Case,
+        setup: &Setup,
         columns: &'a [Column],
         derivatives: Vec<[f32; 2]>,
         number: usize,
@@ -68,6 +70,7 @@ impl<'a> TreeProblem<'a> {
         let counts = exponent_counts(&derivatives);
         let scales = Scales::choose(&counts, case.params.seed, number)
             .unwrap_or_else(|_| panic!("seed {} diverges", case.seed));
+        let scales = Scales { hessian_factor: setup.hessian_factor, ..scales };
         let coarse = derivatives
             .iter()
             .map(|&pair| quantise(pair, scales.coarse, Wrapping(scales.salt)).map(|steps| steps as i64));
@@ -81,7 +84,8 @@ impl<'a> TreeProblem<'a> {
             FeatureSampler::new(&case.params, number, columns.len()),
             scales.penalties(&case.params, row_hessian),
         );
-        TreeProblem { case, columns, sampler, scales, penalties, coarse, fine: fine.collect() }
+        let smoothing = scales.smoothing(&case.params, row_hessian);
+        TreeProblem { case, columns, sampler, scales, penalties, smoothing, coarse, fine: fine.collect() }
     }
 
     pub fn grow(&mut self, output: usize) -> Tree {
@@ -127,7 +131,8 @@ impl<'a> TreeProblem<'a> {
                 }
             });
             let [gradient, hessian] = real(sum(&self.fine, &place.rows));
-            let totals = [gradient / self.scales.fine[0], hessian / self.scales.fine[1]];
+            let totals =
+                [gradient / self.scales.fine[0], hessian / self.scales.fine[1] * self.scales.hessian_factor];
             let penalties = Penalties { l1: params.reg_alpha, l2: params.reg_lambda, min_child_hessian: 0.0 };
             let [low, high] = place.bounds.map(|bound| bound * self.scales.weight_step());
             let weight = if hessian > 0.0 { leaf_weight(totals, penalties) } else { 0.0 }.clamp(low, high);
@@ -191,6 +196,12 @@ impl<'a> TreeProblem<'a> {
             .filter(|&(_, feature)| filter.allows(feature) && self.may_follow(&place.used, feature))
         {
             let missing = sum(&self.coarse, place.rows.iter().filter(|&&row| column.values[row].is_nan()));
+            let smoothing = self.smoothing_of(column);
+            let penalties = Penalties {
+                l2: penalties.l2 + smoothing.score_l2,
+                min_child_hessian: penalties.min_child_hessian.max(smoothing.min_child_hessian),
+                ..penalties
+            };
             for (threshold, categories, right) in self.candidates(column, &place.rows, less(total, missing)) {
                 for (left, takes_missing) in
                     [(less(total, right), true), (less(less(total, right), missing), false)]
@@ -226,6 +237,10 @@ impl<'a> TreeProblem<'a> {
         })
     }
 
+    fn smoothing_of(&self, column: &Column) -> Smoothing {
+        if column.categories > Some(3) { self.smoothing } else { Smoothing::default() }
+    }
+
     /// Each threshold or set of categories in turn, with the sums of the values that it sends right.
     fn candidates(
         &self,
@@ -249,11 +264,17 @@ impl<'a> TreeProblem<'a> {
         let alike = present
             .chunk_by(|&a, &b| column.values[a] == column.values[b])
             .map(|rows| (column.values[rows[0]], sum(&self.coarse, rows)));
-        let known: Vec<_> =
-            alike.filter(|&(code, sums)| (0.0..f64::from(count)).contains(&code) && sums[1] > 0).collect();
+        let smoothing = self.smoothing_of(column);
+        let known: Vec<_> = alike
+            .filter(|&(code, sums)| {
+                (0.0..f64::from(count)).contains(&code) && real(sums)[1] > smoothing.min_category_hessian
+            })
+            .collect();
         for sign in [-1.0, 1.0] {
             let (mut order, mut listed, mut right) = (known.clone(), BTreeSet::new(), [0, 0]);
-            let key = |sums: [i64; 2]| sign * real(sums)[0] / (real(sums)[1] + self.penalties.l2);
+            let key = |sums: [i64; 2]| {
+                sign * real(sums)[0] / (real(sums)[1] + (self.penalties.l2 + smoothing.order_l2))
+            };
             order.sort_by(|a, b| key(a.1).partial_cmp(&key(b.1)).expect("the ratios are numbers"));
             for (code, sums) in order.into_iter().take(self.case.params.max_cat_threshold) {
                 listed.insert(code as u32);
