@@ -16,7 +16,7 @@ use emberwood_data::sketch::{KeyCounter, SketchInput};
 use emberwood_data::{Budget, Instructions, RawTable, Result};
 use emberwood_train::{Choices, Device, Footprint, Needs, Room, Rows, RowsInput, Shape, Sizing};
 
-pub use predict::predict;
+pub use predict::{SlicedForest, predict};
 
 /// Keeping, subtracting and scanning a bin costs about as much as adding this many entries or rows of a group.
 const SPARSE_BIN_COST: usize = 16;

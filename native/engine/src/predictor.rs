@@ -5,8 +5,11 @@ use std::sync::Arc;
 
 use arrow_array::RecordBatch;
 use bytemuck::Zeroable;
+use emberwood_cpu::SlicedForest;
 use emberwood_cuda::CudaForest;
-use emberwood_data::{Budget, Error, FeatureSource, Lease, OutOfMemory, Phase, RawChunk, Result, TextCoder};
+use emberwood_data::{
+    Budget, Error, FeatureSource, Instructions, Lease, OutOfMemory, Phase, RawChunk, Result, TextCoder,
+};
 use emberwood_model::{Explainer, Features, Forest, Model};
 use emberwood_train::Params;
 use once_cell::sync::OnceCell;
@@ -23,6 +26,7 @@ const MIN_SHARE_ROWS: usize = 256;
 pub struct Predictor {
     model: Arc<Model>,
     forest: Forest,
+    sliced: OnceCell<Option<SlicedForest>>,
     texts: TextCoder,
     explainer: OnceCell<Explainer>,
     on_gpu: Option<Mutex<CudaForest>>,
@@ -45,6 +49,7 @@ impl Predictor {
             Some(placement.threads(params)).filter(|&threads| threads > 1).map(thread_pool).transpose()?;
         Ok(Predictor {
             texts: TextCoder::new(&model.header().dictionaries),
+            sliced: OnceCell::new(),
             explainer: OnceCell::new(),
             model,
             forest,
@@ -97,10 +102,23 @@ impl Predictor {
         self.for_each_chunk(batch, self.model.outputs(), "margins", |chunk, margins| match &self.on_gpu {
             Some(forest) => forest.lock().predict(chunk, margins),
             None => {
-                emberwood_cpu::predict(&self.forest, chunk, margins);
+                self.score_on_cpu(chunk, margins);
                 Ok(())
             }
         })
+    }
+
+    fn score_on_cpu(&self, chunk: &RawChunk, margins: &mut [f64]) {
+        if chunk.rows() >= SlicedForest::MIN_ROWS
+            && let Some(sliced) = self.sliced.get_or_init(|| SlicedForest::new(&self.model))
+            && sliced.is_faster(chunk.rows())
+            && let Ok(_working) = self.budget.lease(sliced.working_bytes(), Phase::Prediction, "row masks")
+        {
+            let read = |place, first_row, values: &mut [f64]| chunk.column(place).read(first_row, values);
+            sliced.predict(Instructions::detect(), read, margins);
+        } else {
+            emberwood_cpu::predict(&self.forest, chunk, margins);
+        }
     }
 
     /// For each row, the node that it ends in in each tree. It runs on the CPU.

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use emberwood_cpu::CpuDevice;
+use emberwood_cpu::{CpuDevice, SlicedForest};
 use emberwood_cuda::{CudaDevice, CudaForest, Gpu};
 use emberwood_data::{
     Budget, FeatureSource, Instructions, Phase, RawChunk, Result, Scratch, Team, TextCoder, TrainingData,
@@ -118,6 +118,12 @@ pub fn check_cpu(case: &Case, expected: &Model) {
     assert_same_margins(case, expected, &format!("seed {}", case.seed), |chunk, margins| {
         emberwood_cpu::predict(&forest, chunk, margins)
     });
+    if let Some(sliced) = SlicedForest::new(expected) {
+        assert_same_margins(case, expected, &format!("seed {}, by masks", case.seed), |chunk, margins| {
+            let read = |place, first_row, values: &mut [f64]| chunk.column(place).read(first_row, values);
+            sliced.predict(Instructions::detect(), read, margins);
+        });
+    }
 }
 
 /// Panics unless the GPU gives `expected`, with a window of a random size and at times in little memory.
