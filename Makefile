@@ -4,9 +4,10 @@
 NVRTC := .tools/nvrtc/nvidia/cuda_nvrtc/lib/libnvrtc.so.12
 LINTERS := .tools/linters/bin
 PEERS := .tools/peers/bin
+RIVALS := .tools/rivals
 PIP_INSTALL := -m pip install --quiet --disable-pip-version-check
 BENCHMARKS := speed memory narrow saved paging workers traffic wide sparse
-PEER_BENCHMARKS := options accuracy
+PEER_BENCHMARKS := options accuracy matrix
 PYTHON_SOURCES := tests/bench tests/gpu-bundle/run.py
 
 # NVIDIA's compiler is needed only to build. The library that comes out needs just a driver.
@@ -64,7 +65,7 @@ bench-%: native $(PEERS)/installed
 	@TMPDIR=$${TMPDIR:-$(CURDIR)/target/bench} \
 		$(PEERS)/python tests/bench/python/$*.py --bench target/release/emberwood-bench $(BENCH_FLAGS)
 
-# Tiny tables, to show that every benchmark still runs and finds one model. Only the last two need the peers.
+# Tiny tables, to show that every benchmark still runs and finds one model. Only the last three need the peers.
 bench-test: native $(PEERS)/installed
 	set -e; for name in $(BENCHMARKS); do TMPDIR=$(CURDIR)/target python3 -S tests/bench/python/$$name.py \
 		--bench target/release/emberwood-bench --quick --repeats 1 > /dev/null; done
@@ -72,6 +73,8 @@ bench-test: native $(PEERS)/installed
 		--bench target/release/emberwood-bench --quick --repeats 1 > /dev/null
 	TMPDIR=$(CURDIR)/target $(PEERS)/python tests/bench/python/accuracy.py \
 		--bench target/release/emberwood-bench --quick --repeats 1 --flights $(FLIGHTS) flights > /dev/null
+	TMPDIR=$(CURDIR)/target $(PEERS)/python tests/bench/python/matrix.py \
+		--bench target/release/emberwood-bench --quick --repeats 1 > /dev/null
 
 # Both programs and the library hold the engine. With the jar unpacked, one archive stores much of it once.
 gpu-bundle: native jvm-smoke-jar
@@ -94,5 +97,13 @@ include exchange.mk
 include packaging.mk
 include python.mk
 
-bench-test bench-accuracy: $(FLIGHTS)/flights.csv
-bench-accuracy: override BENCH_FLAGS += --flights $(FLIGHTS)
+bench-test bench-accuracy bench-matrix: $(FLIGHTS)/flights.csv
+bench-accuracy bench-matrix: override BENCH_FLAGS += --flights $(FLIGHTS)
+
+# Only the matrix needs these, and they are large.
+$(RIVALS)/installed: tests/bench/rivals.txt | $(PEERS)/installed
+	$(PEERS)/python $(PIP_INSTALL) --no-deps --upgrade --target $(RIVALS) --requirement $<
+	touch $@
+
+bench-matrix: $(RIVALS)/installed $(PANDAS)/installed
+bench-matrix: export PYTHONPATH := $(CURDIR)/$(RIVALS):$(CURDIR)/$(PANDAS)

@@ -55,6 +55,11 @@ class Contest:
     most_in_the_mean: float = 0.005
 
 
+def fit_steady_lightgbm(bench: Bench, params: Params, train: Rows, test: Rows) -> Fitted:
+    # Left to itself, it times two ways to build histograms, which round differently.
+    return fit_lightgbm(bench, {**params, "force_col_wise": True}, train, test)
+
+
 CONTESTS = {
     # XGBoost's defaults, with LightGBM's rounds and learning rate.
     "depthwise": Contest(
@@ -63,7 +68,7 @@ CONTESTS = {
     # LightGBM's defaults, spelled out where Emberwood's differ.
     "leafwise": Contest(
         "LightGBM",
-        fit_lightgbm,
+        fit_steady_lightgbm,
         {
             "n_estimators": 100,
             "learning_rate": 0.1,
@@ -77,7 +82,7 @@ CONTESTS = {
     ),
     "sampled": Contest(
         "LightGBM",
-        fit_lightgbm,
+        fit_steady_lightgbm,
         {
             "n_estimators": 100,
             "learning_rate": 0.05,

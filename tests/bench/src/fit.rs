@@ -5,12 +5,12 @@ use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use anyhow::{Result, ensure};
-use emberwood::Sharing;
+use emberwood::{Model, Sharing};
 use emberwood_net::Traffic;
 use serde_json::{Value, json};
 use sha2::{Digest, Sha256};
 
-use crate::predict::predict;
+use crate::predict::{explain, predict};
 use crate::settings::{ParamArgs, Settings};
 use crate::source::Source;
 use crate::table::Table;
@@ -28,6 +28,9 @@ pub struct FitArgs {
     /// Where to write the test rows' predictions, as row-major little-endian f32.
     #[arg(long, requires = "test")]
     predictions: Option<PathBuf>,
+    /// Also time the SHAP values of so many test rows.
+    #[arg(long, default_value_t = 0, requires = "test")]
+    explain: usize,
     /// Feed the training file batch by batch and keep none of it.
     #[arg(long)]
     stream: bool,
@@ -50,14 +53,21 @@ pub fn fit(args: FitArgs) -> Result<Value> {
     let test_features = test.as_ref().map(|test| source.features_in(test)).transpose()?;
     let fits = in_parallel(0..ranks, |rank| source.fill(settings.clone(), rank, ranks));
     source.release();
-    let mut workers = args.team.run(fits.into_iter().collect::<Result<_>>()?, work)?;
+    let workers = args.team.run(fits.into_iter().collect::<Result<_>>()?, work)?;
 
     let mut report = summarise(&workers, opened)?;
     report["start_s"] = start_time.as_secs_f64().into();
     if let (Some(test), Some(features), Some(out)) = (test, test_features, args.predictions) {
-        let model = Arc::new(workers.swap_remove(0).model);
-        let time = predict(model, Settings::new(&args.params, 1)?, &test, &features, &out)?;
-        report["predict_s"] = time.as_secs_f64().into();
+        let (saved, mut load_time) = (workers[0].model.to_bytes(), Duration::ZERO);
+        let model = Arc::new(timed(&mut load_time, || Model::from_bytes(&saved))?);
+        let settings = Settings::new(&args.params, 1)?;
+        report["load_s"] = load_time.as_secs_f64().into();
+        report["predict_s"] =
+            predict(model.clone(), settings.clone(), &test, &features, &out)?.as_secs_f64().into();
+        if args.explain > 0 {
+            report["explain_s"] =
+                explain(model, settings, &test, &features, args.explain)?.as_secs_f64().into();
+        }
     }
     Ok(report)
 }

@@ -35,3 +35,20 @@ pub fn predict(
     std::fs::write(out, predictions).with_context(|| format!("cannot write {}", out.display()))?;
     Ok(clock)
 }
+
+/// The time for the SHAP values of the table's first `rows`.
+pub fn explain(
+    model: Arc<Model>,
+    settings: Settings,
+    table: &Table,
+    features: &[usize],
+    rows: usize,
+) -> Result<Duration> {
+    let mut clock = Duration::ZERO;
+    let predictor = timed(&mut clock, || Predictor::new(model, &settings.params, settings.placement))?;
+    for batch in table.batches(0..rows)? {
+        let batch = batch?.project(features)?;
+        timed(&mut clock, || predictor.contributions(&batch))?;
+    }
+    Ok(clock)
+}

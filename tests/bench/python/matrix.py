@@ -1,0 +1,103 @@
+"""Times fitting, scoring, SHAP values and model loading beside every peer, on many kinds of table."""
+
+from __future__ import annotations
+
+import argparse
+import statistics
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
+
+import real_data
+from harness import PARAMS, QUICK_ROUNDS, Bench, Report, main, print_header, print_row
+from matrix_cases import Case, cases
+from rivals import Trainer, rivals
+from trainers import Params, Rows, fit_emberwood
+
+EXPLAINED_ROWS = 500
+# Its trees test one feature at each level, which makes scoring them another job.
+SYMMETRIC = "CatBoost"
+
+
+@dataclass(frozen=True)
+class Step:
+    title: str
+    key: str
+    ignores: tuple[str, ...] = (SYMMETRIC,)
+
+
+STEPS = [
+    Step("Fit", "total_s", ignores=()),
+    Step("Score", "predict_s"),
+    Step("SHAP", "explain_s"),
+    Step("Load", "load_s"),
+]
+
+
+def contend(fit: Trainer, bench: Bench, case: Case, params: Params, train: Rows, test: Rows) -> Report:
+    fitted = fit(bench, params, train, test)
+    report = {**vars(fitted), "total_s": fitted.bin_s + fitted.train_s}
+    report["loss"] = case.loss(test, report.pop("predictions").astype(float))
+    return report
+
+
+def measure(bench: Bench, name: str, case: Case, trainers: dict[str, Trainer]) -> dict[str, Report]:
+    train, test = real_data.split(Rows(case.load(bench), bench.folder / "all.parquet"), seed=0)
+    test.explained = min(EXPLAINED_ROWS, len(test.table))
+    params = {**PARAMS, "num_round": QUICK_ROUNDS if bench.options.quick else case.rounds, **case.changes}
+    jobs = [partial(contend, fit, bench, case, params, train, test) for fit in trainers.values()]
+    reports = dict(zip(trainers, bench.medians(jobs, "total_s")))
+    for trainer, report in reports.items():
+        print_row(
+            f"{name}: {train.matrix.shape[0]:,} x {train.matrix.shape[1]:,}, {params['num_round']} rounds",
+            trainer,
+            *(f"{report[key]:.2f}" for key in ("bin_s", "train_s", "total_s")),
+            f"{report['loss']:.5f}",
+            f"{len(test.table) / report['predict_s']:,.0f}",
+            f"{test.explained / report['explain_s']:,.0f}",
+            f"{1000 * report['load_s']:.1f}",
+        )
+    return reports
+
+
+def lead(reports: dict[str, Report], step: Step) -> tuple[float, str]:
+    """How many times as long the fastest peer takes, and its name."""
+    peers = (name for name in reports if name not in ("Emberwood", *step.ignores))
+    return min((reports[name][step.key] / reports["Emberwood"][step.key], name) for name in peers)
+
+
+def summarise(results: dict[str, dict[str, Report]]) -> None:
+    print("\nEach figure is the peer's time over Emberwood's.\n")
+    print_header(
+        ["Case"], ["Fit, XGBoost", "Loss over XGBoost's", *(f"{step.title}, fastest peer" for step in STEPS)]
+    )
+    for name, reports in results.items():
+        ours, theirs = reports["Emberwood"], reports["XGBoost"]
+        print_row(
+            name,
+            f"{theirs['total_s'] / ours['total_s']:.1f}",
+            f"{ours['loss'] / theirs['loss'] - 1:+.2%}",
+            *("{:.1f} ({})".format(*lead(reports, step)) for step in STEPS),
+        )
+    means = (statistics.geometric_mean(lead(found, step)[0] for found in results.values()) for step in STEPS)
+    print_row("Geometric mean", "", "", *(f"{mean:.1f}" for mean in means))
+
+
+def run(bench: Bench) -> None:
+    known, peers = cases(bench.options.flights), rivals()
+    if unknown := set(bench.options.cases) - set(known):
+        raise SystemExit(f"There is no case named {', '.join(sorted(unknown))}; there are {', '.join(known)}")
+    wanted = {name: fit for name, fit in peers.items() if name not in bench.options.without}
+    trainers: dict[str, Trainer] = {"Emberwood": fit_emberwood, "XGBoost": peers["XGBoost"], **wanted}
+    print(f"{bench.options.threads} threads, median of {bench.options.repeats} runs, {PARAMS}\n")
+    figures = ["Bin (s)", "Train (s)", "Fit (s)", "Test loss", "Scored rows/s", "SHAP rows/s", "Load (ms)"]
+    print_header(["Case", "Trainer"], figures)
+    summarise({name: measure(bench, name, known[name], trainers) for name in bench.options.cases or known})
+
+
+if __name__ == "__main__":
+    parser = argparse.ArgumentParser()
+    parser.add_argument("cases", nargs="*", help="the cases to run, if not all")
+    parser.add_argument("--flights", type=Path, help="a folder with nycflights13's CSV files")
+    parser.add_argument("--without", action="append", default=[], metavar="PEER", help="leave a peer out")
+    main("Every peer", run, parser)
