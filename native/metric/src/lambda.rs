@@ -2,6 +2,7 @@
 
 use std::f64::consts::LN_2;
 
+use emberwood_data::Instructions;
 use emberwood_formula::{Real, double, exp};
 
 use crate::ranking::{DEFAULT_TOP, MAX_EXPONENTIAL_LABEL, descending_key, discount, gain, ideal_gain};
@@ -11,6 +12,16 @@ const MIN_GAP: f32 = 0.01;
 /// Beyond this gap in score, a pair's order is certain.
 const MAX_GAP: f32 = 40.0;
 const MIN_CURVATURE: f32 = 1e-16;
+/// Pairs that are weighed side by side. Sums follow these lanes, so every processor rounds alike.
+const LANES: usize = 8;
+
+type Lanes<T> = [T; LANES];
+
+fn in_lanes<T: Copy + Default>(values: impl Iterator<Item = T>) -> Vec<Lanes<T>> {
+    let mut runs = vec![[T::default(); LANES]; values.size_hint().0.div_ceil(LANES)];
+    runs.as_flattened_mut().iter_mut().zip(values).for_each(|(slot, value)| *slot = value);
+    runs
+}
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum RankKind {
@@ -52,9 +63,9 @@ impl RankKind {
 /// How much the metric changes when two rows swap ranks, if their labels differ.
 enum Swaps {
     /// Each rank's share of the ideal gain, and its discount.
-    Ndcg(Vec<(f32, f32)>),
+    Ndcg([Vec<Lanes<f32>>; 2]),
     /// The change is the gap between the upper rank's first number and the lower rank's second.
-    Map(Vec<(f64, f64)>),
+    Map([Vec<Lanes<f64>>; 2]),
     Pairwise,
 }
 
@@ -64,9 +75,8 @@ impl Swaps {
             RankKind::Ndcg => {
                 let gains = labels.iter().map(|&label| gain(label.into(), settings.exponential_gain));
                 let ideal = ideal_gain(&mut gains.clone().collect::<Vec<_>>(), settings.truncation);
-                let ranks =
-                    gains.enumerate().map(|(rank, gain)| ((gain / ideal) as f32, discount(rank) as f32));
-                Swaps::Ndcg(ranks.collect())
+                let discounts = (0..labels.len()).map(|rank| discount(rank) as f32);
+                Swaps::Ndcg([in_lanes(gains.map(|gain| (gain / ideal) as f32)), in_lanes(discounts)])
             }
             RankKind::Map => {
                 let relevant = labels.iter().filter(|&&label| label > 0.0).count() as f64;
@@ -79,28 +89,32 @@ impl Swaps {
                     (hits, inverses) = (hits + hit, inverses + hit / place);
                     (as_upper / relevant, as_lower / relevant)
                 });
-                Swaps::Map(ranks.collect())
+                let (upper, lower): (Vec<f64>, Vec<f64>) = ranks.unzip();
+                Swaps::Map([upper, lower].map(|values| in_lanes(values.into_iter())))
             }
             RankKind::Pairwise => Swaps::Pairwise,
         }
     }
 
-    /// Writes the change for a swap of `upper` with each rank below it.
-    fn fill(&self, upper: usize, changes: &mut [f32]) {
+    /// The change for a swap of `upper` with each rank in a run of lanes below it.
+    #[inline(always)]
+    fn changes(&self, upper: usize, run: usize) -> Lanes<f32> {
+        let mut changes = [1.0; LANES];
         match self {
-            Swaps::Ndcg(ranks) => {
-                let (gain, discount) = ranks[upper];
-                for (change, lower) in changes.iter_mut().zip(&ranks[upper + 1..]) {
-                    *change = (gain - lower.0).abs() * (discount - lower.1);
+            Swaps::Ndcg([gains, discounts]) => {
+                let (gain, discount) = (gains.as_flattened()[upper], discounts.as_flattened()[upper]);
+                for (lane, change) in changes.iter_mut().enumerate() {
+                    *change = (gain - gains[run][lane]).abs() * (discount - discounts[run][lane]);
                 }
             }
-            Swaps::Map(ranks) => {
-                for (change, lower) in changes.iter_mut().zip(&ranks[upper + 1..]) {
-                    *change = (ranks[upper].0 - lower.1).abs() as f32;
+            Swaps::Map([as_upper, as_lower]) => {
+                for (change, lower) in changes.iter_mut().zip(as_lower[run]) {
+                    *change = (as_upper.as_flattened()[upper] - lower).abs() as f32;
                 }
             }
-            Swaps::Pairwise => changes.fill(1.0),
+            Swaps::Pairwise => {}
         }
+        changes
     }
 }
 
@@ -131,44 +145,60 @@ pub fn rank_derivatives(
     let [scores, labels] =
         [scores, labels].map(|values| order.iter().map(|key| values[key.3]).collect::<Vec<_>>());
 
-    let (sums, pull) = sum_pairs(&Swaps::new(kind, settings, &labels), settings.truncation, &scores, &labels);
+    let swaps = Swaps::new(kind, settings, &labels);
+    let (sums, pull) = Instructions::detect().run(
+        #[inline(always)]
+        || sum_pairs(&swaps, settings.truncation, &scores, &labels),
+    );
     // A query's total pull grows only with its logarithm, so that long queries do not drown the rest.
     let scale = f64::from(weight) * if pull > 0.0 { double::log(1.0 + pull) / (LN_2 * pull) } else { 1.0 };
-    for (key, [gradient, hessian]) in order.iter().zip(sums) {
+    for (rank, key) in order.iter().enumerate() {
+        let [gradient, hessian] = sums[rank / LANES].map(|plane| plane[rank % LANES]);
         (gradients[key.3], hessians[key.3]) = ((gradient * scale) as f32, (hessian * scale) as f32);
     }
 }
 
-/// Each rank's derivatives, and the summed size of all pairs' gradients.
-fn sum_pairs(swaps: &Swaps, truncation: usize, scores: &[f32], labels: &[f32]) -> (Vec<[f64; 2]>, f64) {
+/// The ranks' gradients and hessians, and the summed size of all pairs' gradients.
+#[inline(always)]
+fn sum_pairs(
+    swaps: &Swaps,
+    truncation: usize,
+    scores: &[f32],
+    labels: &[f32],
+) -> (Vec<[Lanes<f64>; 2]>, f64) {
     let rows = scores.len();
     let has_gaps = scores[0] != scores[rows - 1];
-    let (mut sums, mut pull) = (vec![[0.0; 2]; rows], 0.0);
-    let (mut gradients, mut hessians) = (vec![0.0; rows], vec![0.0; rows]);
+    let [score_runs, label_runs] = [scores, labels].map(|values| in_lanes(values.iter().copied()));
+    let (mut sums, mut pulls) = (vec![[[0.0; LANES]; 2]; score_runs.len()], [0.0; LANES]);
     for upper in 0..truncation.min(rows) {
-        let (score, label, below) = (scores[upper], labels[upper], upper + 1);
-        let (gradients, hessians) = (&mut gradients[below..], &mut hessians[below..]);
-        swaps.fill(upper, gradients);
-        let lower_rows = scores[below..].iter().zip(&labels[below..]);
-        for ((gradient, hessian), (lower_score, &lower_label)) in
-            gradients.iter_mut().zip(&mut *hessians).zip(lower_rows)
-        {
-            let gap = score - lower_score;
-            let change = if label == lower_label { 0.0 } else { *gradient };
-            let change = change / if has_gaps { gap + MIN_GAP } else { 1.0 };
-            let odds = exp(-gap.at_most(MAX_GAP));
-            let stays = 1.0 / (1.0 + odds);
-            *gradient = change * if label > lower_label { -odds * stays } else { stays };
-            *hessian = 2.0 * change * (odds * stays * stays).at_least(MIN_CURVATURE);
+        let (score, label, mut own) = (scores[upper], labels[upper], [[0.0; LANES]; 2]);
+        for run in (upper + 1) / LANES..sums.len() {
+            let (changes, lower_scores, lower_labels) =
+                (swaps.changes(upper, run), score_runs[run], label_runs[run]);
+            let [first, end] =
+                [upper + 1, rows].map(|rank| rank.saturating_sub(run * LANES).min(LANES) as i32);
+            let mut found = [[0.0; LANES]; 2];
+            for lane in 0..LANES {
+                let is_pair = (lane as i32 >= first) & ((lane as i32) < end) & (label != lower_labels[lane]);
+                let gap = (score - lower_scores[lane]).at_least(0.0);
+                let change = if is_pair { changes[lane] } else { 0.0 };
+                let change = change / if has_gaps { gap + MIN_GAP } else { 1.0 };
+                let odds = exp(-gap.at_most(MAX_GAP));
+                let stays = 1.0 / (1.0 + odds);
+                found[0][lane] = change * if label > lower_labels[lane] { -odds * stays } else { stays };
+                found[1][lane] = 2.0 * change * (odds * stays * stays).at_least(MIN_CURVATURE);
+            }
+            let lower = &mut sums[run];
+            for lane in 0..LANES {
+                let (gradient, hessian) = (f64::from(found[0][lane]), f64::from(found[1][lane]));
+                (own[0][lane], own[1][lane]) = (own[0][lane] + gradient, own[1][lane] + hessian);
+                (lower[0][lane], lower[1][lane]) = (lower[0][lane] - gradient, lower[1][lane] + hessian);
+                pulls[lane] += gradient.abs();
+            }
         }
-        let mut own = sums[upper];
-        for (lower, (&gradient, &hessian)) in sums[below..].iter_mut().zip(gradients.iter().zip(&*hessians)) {
-            let (gradient, hessian) = (f64::from(gradient), f64::from(hessian));
-            own = [own[0] + gradient, own[1] + hessian];
-            *lower = [lower[0] - gradient, lower[1] + hessian];
-            pull += gradient.abs();
+        for (sums, own) in sums[upper / LANES].iter_mut().zip(own) {
+            sums[upper % LANES] += own.iter().sum::<f64>();
         }
-        sums[upper] = own;
     }
-    (sums, 2.0 * pull)
+    (sums, 2.0 * pulls.iter().sum::<f64>())
 }

@@ -2,6 +2,7 @@
 
 use std::ops::Range;
 
+use emberwood_data::Instructions;
 use emberwood_formula::double::{exp, log};
 use emberwood_model::Link;
 
@@ -43,7 +44,10 @@ impl<'a> Block<'a> {
         for rows in self.chunks() {
             let losses = &mut buffer[..rows.len()];
             for column in 0..columns {
-                fill(column, rows.clone(), losses);
+                Instructions::detect().run(
+                    #[inline(always)]
+                    || fill(column, rows.clone(), losses),
+                );
                 let Some(weights) = self.scored.weights else {
                     losses.iter().for_each(|&loss| tally.total.add(loss));
                     tally.weight.add_ones(losses.len());
@@ -60,15 +64,20 @@ impl<'a> Block<'a> {
 
     /// The mean over all targets of `loss(converted margin, label)`.
     fn mean_of(&self, convert: impl Fn(&mut [f64]), loss: impl Fn(f64, f64) -> f64) -> Tally {
-        self.mean(self.outputs, |output, rows, values| {
-            values.copy_from_slice(&self.margins(output)[rows.clone()]);
-            convert(values);
-            for (value, &label) in values.iter_mut().zip(&self.labels(output)[rows]) {
-                *value = loss(*value, label);
-            }
-        })
+        self.mean(
+            self.outputs,
+            #[inline(always)]
+            |output, rows, values| {
+                values.copy_from_slice(&self.margins(output)[rows.clone()]);
+                convert(values);
+                for (value, &label) in values.iter_mut().zip(&self.labels(output)[rows]) {
+                    *value = loss(*value, label);
+                }
+            },
+        )
     }
 
+    #[inline(always)]
     fn predict(&self, margins: &mut [f64]) {
         match self.link {
             Link::Exponential => margins.iter_mut().for_each(|margin| *margin = exp(*margin)),
@@ -96,6 +105,7 @@ impl<'a> Block<'a> {
     pub fn log_loss(&self) -> Tally {
         self.mean_of(
             |_| {},
+            #[inline(always)]
             |margin, label| {
                 let least = log(1.0 + exp(-margin.abs()));
                 let surprise =
@@ -139,6 +149,7 @@ impl<'a> Block<'a> {
     }
 
     /// Writes the log of each row's summed exponentials.
+    #[inline(always)]
     pub fn normalise(&self, rows: Range<usize>, normalisers: &mut [f64]) {
         let (mut largest, mut sums) = ([f64::NEG_INFINITY; CHUNK], [0.0; CHUNK]);
         let columns = || (0..self.outputs).map(|output| &self.margins(output)[rows.clone()]);
@@ -156,15 +167,19 @@ impl<'a> Block<'a> {
     }
 
     pub fn class_log_loss(&self) -> Tally {
-        self.mean(1, |_, rows, losses| {
-            self.normalise(rows.clone(), losses);
-            for (loss, row) in losses.iter_mut().zip(rows) {
-                let label = self.labels(0)[row];
-                let is_known = (0.0..self.outputs as f64).contains(&label);
-                let margin = if is_known { self.margins(label as usize)[row] } else { f64::NEG_INFINITY };
-                *loss = (*loss - margin).clamp(0.0, MAX_SURPRISE);
-            }
-        })
+        self.mean(
+            1,
+            #[inline(always)]
+            |_, rows, losses| {
+                self.normalise(rows.clone(), losses);
+                for (loss, row) in losses.iter_mut().zip(rows) {
+                    let label = self.labels(0)[row];
+                    let is_known = (0.0..self.outputs as f64).contains(&label);
+                    let margin = if is_known { self.margins(label as usize)[row] } else { f64::NEG_INFINITY };
+                    *loss = (*loss - margin).clamp(0.0, MAX_SURPRISE);
+                }
+            },
+        )
     }
 }
 

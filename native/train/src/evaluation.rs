@@ -9,7 +9,7 @@ use crate::custom::Custom;
 use crate::learner::Learner;
 use crate::params::Params;
 use crate::plan::Sharing;
-use crate::scored::Block;
+use crate::scored::{Block, with_weighted_rows};
 
 const ROLES: [&str; 2] = ["train", "validation"];
 
@@ -247,10 +247,13 @@ fn tally(metrics: &[Metric], roles: usize, learner: &mut Learner) -> Result<Vec<
         let some = blocks.by_ref().take(2 * rayon::current_num_threads()).collect::<Result<Vec<_>>>()?;
         let found = some.par_iter().map(|block| {
             block.with_scored(setup, targets, |scored| {
-                let weights = |role| weights_of(targets, role).map(|weights| &weights[block.rows.clone()]);
-                (0..roles)
-                    .flat_map(|role| of_block(&Scored { weights: weights(role), ..scored }, false))
-                    .collect()
+                let of_role = |role| match weights_of(targets, role) {
+                    None => of_block(&scored, false),
+                    Some(weights) => with_weighted_rows(scored, &weights[block.rows.clone()], |scored| {
+                        of_block(&scored, false)
+                    }),
+                };
+                (0..roles).flat_map(of_role).collect()
             })
         });
         tallies = merged(tallies, found.reduce(empty, merged));

@@ -48,3 +48,16 @@ impl Block {
         visit(Scored { margins: &margins, labels: &labels, weights: None, queries: &[] })
     }
 }
+
+/// Shows `visit` only the rows that have weight, so that each is measured in one role rather than in both.
+pub(crate) fn with_weighted_rows<T>(scored: Scored, weights: &[f32], visit: impl FnOnce(Scored) -> T) -> T {
+    let kept: Vec<usize> = (0..weights.len()).filter(|&row| weights[row] != 0.0).collect();
+    let pick = |columns: &[f64]| {
+        let mut picked = Vec::new();
+        columns.chunks(weights.len()).for_each(|column| picked.extend(kept.iter().map(|&row| column[row])));
+        picked
+    };
+    let weights: Vec<f32> = kept.iter().map(|&row| weights[row]).collect();
+    let weights = Some(weights.as_slice()).filter(|weights| weights.iter().any(|&weight| weight != 1.0));
+    visit(Scored { margins: &pick(scored.margins), labels: &pick(scored.labels), weights, ..scored })
+}
