@@ -4,7 +4,7 @@ use emberwood_data::{BinLayout, Buffer, PageStore, RawTable, Result};
 use emberwood_train::{Choices, Residence, Routes};
 
 use crate::bin::{Binner, head_start};
-use crate::route::{Router, route_apart};
+use crate::route::Router;
 
 pub enum Codes {
     Resident(Buffer<u32>),
@@ -33,17 +33,17 @@ impl Codes {
         Ok(Codes::Paged(store))
     }
 
-    /// Splits on resident dense numbers are left to the router, which the caller applies on its own way through
+    /// Splits on resident dense columns are left to the router, which the caller applies on its own way through
     /// the rows. The rest are applied here, with a pass for each page that they read.
     pub fn router(&mut self, layout: &BinLayout, routes: &Routes, nodes: &mut [u32]) -> Result<Router> {
         match self {
-            Codes::Resident(words) => Ok(route_apart(routes, layout, (0, words), nodes)),
+            Codes::Resident(words) => Ok(Router::of_page(routes, layout, (0, words), nodes)),
             Codes::Paged(store) => {
                 store.visit(&routes.pages(layout), |page, words| {
-                    route_apart(routes, layout, (page, words), nodes).route_all(words, nodes);
+                    Router::of_page(routes, layout, (page, words), nodes).route_all(words, nodes);
                     Ok(())
                 })?;
-                Ok(Router::new(None, 0, nodes.len()))
+                Ok(Router::staying(nodes.len()))
             }
         }
     }

@@ -16,29 +16,114 @@ pub const INDEX_BITS: u32 = 15;
 pub struct Router {
     /// None if no row moves.
     routes: Option<Vec<PackedRoute>>,
+    /// If some route is on categories, every route has a set, which stands in for its range.
+    sets: Option<CodeSets>,
     words: usize,
     rows: usize,
 }
 
+/// For each node, a bit for each code that goes right.
+struct CodeSets {
+    nodes: Vec<CodeSet>,
+    bits: Vec<u64>,
+}
+
+struct CodeSet {
+    first_word: usize,
+    shift: u32,
+    /// Higher codes go as this one does.
+    last_code: u32,
+}
+
+impl CodeSets {
+    /// Also points `routes` at the columns of the categorical ones.
+    fn new(routes: &mut [PackedRoute], categorical: &[CategoryRoute]) -> CodeSets {
+        let mut bits = Vec::new();
+        let nodes = routes.iter_mut().zip(categorical).map(|(route, listed)| {
+            let (first_word, mut right) = (bits.len(), Vec::new());
+            let (shift, last_code) = if listed.left == 0 {
+                let shift = route.mask.trailing_zeros() % u32::BITS;
+                let last_code = ((route.low + route.span) >> shift) + 1;
+                right.extend([last_code].into_iter().chain((route.low != 0).then_some(0)));
+                (shift, last_code)
+            } else {
+                (route.first_word, route.stride) = (listed.first_word, listed.stride);
+                (route.mask, route.left) = (listed.mask << listed.shift, listed.left);
+                right.extend(
+                    listed
+                        .codes
+                        .map(u32::from)
+                        .into_iter()
+                        .chain((listed.missing_goes_right != 0).then_some(0)),
+                );
+                (listed.shift, right.iter().max().map_or(0, |highest| highest + 1))
+            };
+            bits.resize(first_word + last_code as usize / 64 + 1, 0);
+            right.iter().for_each(|code| bits[first_word + *code as usize / 64] |= 1 << (code % 64));
+            CodeSet { first_word, shift, last_code }
+        });
+        CodeSets { nodes: nodes.collect(), bits }
+    }
+
+    #[inline(always)]
+    fn goes_right(&self, node: usize, masked: u32) -> bool {
+        let set = &self.nodes[node];
+        let code = (masked >> set.shift).min(set.last_code);
+        self.bits[set.first_word + code as usize / 64] >> (code % 64) & 1 == 1
+    }
+}
+
 impl Router {
-    pub fn new(routes: Option<Vec<PackedRoute>>, words: usize, rows: usize) -> Self {
+    pub fn staying(rows: usize) -> Self {
+        Router { routes: None, sets: None, words: 0, rows }
+    }
+
+    /// Applies a page's sparse splits, which take a pass, and returns a router for the rest.
+    pub fn of_page(
+        routes: &Routes,
+        layout: &BinLayout,
+        (page, words): (usize, &[u32]),
+        nodes: &mut [u32],
+    ) -> Self {
+        routes.sparse(layout, page).iter().for_each(|routes| route_sparse(routes, words, nodes));
+        let (mut dense, rows) = (routes.dense(layout, page), nodes.len());
+        let sets = routes.categorical(layout, page).map(|categorical| {
+            let staying = || (0..routes.nodes as u32).map(PackedRoute::staying).collect();
+            CodeSets::new(dense.get_or_insert_with(staying), &categorical)
+        });
         let last_word = |route: &PackedRoute| route.first_word as usize + (rows - 1) * route.stride as usize;
-        assert!(routes.iter().flatten().all(|route| last_word(route) < words));
-        Router { routes, words, rows }
+        assert!(dense.iter().flatten().all(|route| last_word(route) < words.len()));
+        Router { routes: dense, sets, words: words.len(), rows }
     }
 
     /// Moves the rows from `first_row` on to their next nodes.
     #[inline(never)]
     pub fn route(&self, codes: &[u32], first_row: usize, nodes: &mut [u32]) {
+        match &self.sets {
+            None => self.route_by(codes, first_row, nodes, |_, route, code| {
+                code.wrapping_sub(route.low) > route.span
+            }),
+            Some(sets) => self.route_by(codes, first_row, nodes, |node, _, code| sets.goes_right(node, code)),
+        }
+    }
+
+    #[inline(always)]
+    fn route_by(
+        &self,
+        codes: &[u32],
+        first_row: usize,
+        nodes: &mut [u32],
+        goes_right: impl Fn(usize, &PackedRoute, u32) -> bool,
+    ) {
         let Some(routes) = self.routes.as_deref() else { return };
         assert!(first_row + nodes.len() <= self.rows && codes.len() == self.words);
         for (row, node) in (first_row..).zip(nodes) {
             let route = &routes[*node as usize];
             let word = route.first_word as usize + row * route.stride as usize;
             prefetch(codes.as_ptr().wrapping_add(word + PREFETCH_ROWS * TILE_WORDS));
-            // SAFETY: `new` checked each route at the last row, and this row is no later.
+            // SAFETY: `of_page` checked each route at the last row, and this row is no later.
             let code = unsafe { codes.get_unchecked(word) } & route.mask;
-            *node = route.left + u32::from(code.wrapping_sub(route.low) > route.span);
+            *node = route.left + u32::from(goes_right(*node as usize, route, code));
         }
     }
 
@@ -50,30 +135,6 @@ impl Router {
                 .for_each(|(run, nodes)| self.route(codes, run * PASS_ROWS, nodes));
         }
     }
-}
-
-/// Applies a page's sparse and categorical splits, which take a pass each, and returns a router for the rest.
-pub fn route_apart(
-    routes: &Routes,
-    layout: &BinLayout,
-    (page, words): (usize, &[u32]),
-    nodes: &mut [u32],
-) -> Router {
-    routes.sparse(layout, page).iter().for_each(|routes| route_sparse(routes, words, nodes));
-    routes.categorical(layout, page).iter().for_each(|routes| route_categories(routes, words, nodes));
-    Router::new(routes.dense(layout, page), words.len(), nodes.len())
-}
-
-fn route_categories(routes: &[CategoryRoute], page: &[u32], nodes: &mut [u32]) {
-    nodes.par_iter_mut().enumerate().with_min_len(PASS_ROWS / 4).for_each(|(row, node)| {
-        let route = &routes[*node as usize];
-        let code = (page[route.first_word as usize + row * route.stride as usize] >> route.shift & route.mask)
-            as u16;
-        // Comparing with all of them takes a few vector instructions and no branch.
-        let is_listed = route.codes.iter().fold(false, |found, &listed| found | (listed == code));
-        let next = route.left + if code == 0 { route.missing_goes_right } else { is_listed.into() };
-        *node = if route.left == 0 { *node } else { next };
-    });
 }
 
 fn route_sparse(routes: &[SparseRoute], page: &[u32], nodes: &mut [u32]) {

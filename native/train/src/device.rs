@@ -242,6 +242,7 @@ pub struct Smoothing {
 }
 
 impl Scoring {
+    #[inline]
     pub fn score(&self, left: [f64; 2], target: &Target, direction: f64) -> f64 {
         if self.is_bounded {
             return bounded_gain(left, target.sums.to_f64(), self.penalties, target.limits.bounds, direction);

@@ -42,6 +42,12 @@ pub struct PackedRoute {
     padding: u32,
 }
 
+impl PackedRoute {
+    pub fn staying(node: u32) -> PackedRoute {
+        PackedRoute { left: node, ..PackedRoute::default() }
+    }
+}
+
 /// A route on a sparse column: `left + (code - low > span)`. Rows stay where they are if `left` is zero.
 #[derive(Clone, Copy, Debug, Default, Pod, Zeroable)]
 #[repr(C)]
@@ -101,8 +107,7 @@ impl Routes {
 
     /// Each node's route through the dense columns of a page. None if no row would move.
     pub fn dense(&self, layout: &BinLayout, page: usize) -> Option<Vec<PackedRoute>> {
-        let stay = |node| PackedRoute { left: node, ..PackedRoute::default() };
-        self.table(layout, page, Form::Dense, stay, |route| {
+        self.table(layout, page, Form::Dense, PackedRoute::staying, |route| {
             let ((group, lane), (low, span)) = (layout.place(route.column), route.low_and_span());
             let (tile, bit) = (&layout.tiles()[group.tile], lane * group.bits);
             PackedRoute {
