@@ -8,7 +8,7 @@ use crate::raw::{Encoding, Piece, RawTable};
 /// Rows that are coded at a time.
 pub const CODE_BLOCK: usize = 256;
 /// Searches that advance together, to overlap their loads.
-pub const SEARCHES: usize = 8;
+const SEARCHES: usize = 8;
 
 /// What a table's raw values are.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -101,7 +101,7 @@ impl Coding {
 ///
 /// It stays out of line because its vectorised form, with a load for each lane, is twice as slow.
 #[inline(never)]
-pub fn search<const N: usize>(thresholds: &[f64], values: &[f64; N]) -> [usize; N] {
+fn search<const N: usize>(thresholds: &[f64], values: &[f64; N]) -> [usize; N] {
     let (mut codes, mut candidates) = ([0; N], thresholds.len() + 1);
     while candidates > 1 {
         let half = candidates / 2;

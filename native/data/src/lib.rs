@@ -25,7 +25,7 @@ mod training_data;
 mod vector;
 
 pub use arrow::{Decoder, ENCODING_KEY, FeatureSource, rounded_marker};
-pub use binning::{Binning, CODE_BLOCK, Coding, Column, SEARCHES, search};
+pub use binning::{Binning, CODE_BLOCK, Coding, Column};
 pub use categories::{Dictionaries, FIRST_CATEGORY_CODE, TextCoder, categorical};
 pub use collective::{Collective, Solo};
 pub use cuts::Cuts;

@@ -1,6 +1,7 @@
 //! Scores Arrow batches.
 
 use std::collections::HashMap;
+use std::ops::Range;
 use std::sync::Arc;
 
 use arrow_array::RecordBatch;
@@ -8,7 +9,7 @@ use bytemuck::Zeroable;
 use emberwood_cpu::SlicedForest;
 use emberwood_cuda::CudaForest;
 use emberwood_data::{
-    Budget, Error, FeatureSource, Instructions, Lease, OutOfMemory, Phase, RawChunk, Result, TextCoder,
+    Budget, Decoder, Error, FeatureSource, Instructions, Lease, OutOfMemory, Phase, Result, TextCoder,
 };
 use emberwood_model::{Explainer, Features, Forest, Model};
 use emberwood_train::Params;
@@ -99,35 +100,29 @@ impl Predictor {
     /// Row-major margins. The batch holds the model's features in order, or one array or vector of them.
     /// A model that was trained with base margins needs each row's own added to these.
     pub fn margins(&self, batch: &RecordBatch) -> Result<Vec<f64>> {
-        self.for_each_chunk(batch, self.model.outputs(), "margins", |chunk, margins| match &self.on_gpu {
-            Some(forest) => forest.lock().predict(chunk, margins),
-            None => {
-                self.score_on_cpu(chunk, margins);
-                Ok(())
+        self.for_each_chunk(batch, self.model.outputs(), "margins", |decoder, rows, margins| {
+            if let Some(forest) = &self.on_gpu {
+                let chunk = decoder.decode(rows)?;
+                return forest.lock().predict(&chunk, margins);
             }
+            if rows.len() >= SlicedForest::MIN_ROWS
+                && let Some(sliced) = self.sliced.get_or_init(|| SlicedForest::new(&self.model))
+                && sliced.is_faster(rows.len())
+                && let Ok(_working) =
+                    self.budget.lease(sliced.working_bytes(), Phase::Prediction, "row masks")
+            {
+                sliced.predict(Instructions::detect(), decoder.reader(rows)?, margins);
+            } else {
+                self.forest.predict(decoder.reader(rows)?, margins);
+            }
+            Ok(())
         })
-    }
-
-    fn score_on_cpu(&self, chunk: &RawChunk, margins: &mut [f64]) {
-        if chunk.rows() >= SlicedForest::MIN_ROWS
-            && let Some(sliced) = self.sliced.get_or_init(|| SlicedForest::new(&self.model))
-            && sliced.is_faster(chunk.rows())
-            && let Ok(_working) = self.budget.lease(sliced.working_bytes(), Phase::Prediction, "row masks")
-        {
-            let read = |place, first_row, values: &mut [f64]| chunk.column(place).read(first_row, values);
-            sliced.predict(Instructions::detect(), read, margins);
-        } else {
-            emberwood_cpu::predict(&self.forest, chunk, margins);
-        }
     }
 
     /// For each row, the node that it ends in in each tree. It runs on the CPU.
     pub fn leaves(&self, batch: &RecordBatch) -> Result<Vec<u32>> {
-        self.for_each_chunk(batch, self.model.trees().len(), "leaf indices", |chunk, leaves| {
-            self.forest.leaves(
-                |place, first_row, values: &mut [f64]| chunk.column(place).read(first_row, values),
-                leaves,
-            );
+        self.for_each_chunk(batch, self.model.trees().len(), "leaf indices", |decoder, rows, leaves| {
+            self.forest.leaves(decoder.reader(rows)?, leaves);
             Ok(())
         })
     }
@@ -140,36 +135,38 @@ impl Predictor {
     /// For each row and output: the SHAP value of each used feature, and then the bias. It runs on the CPU.
     pub fn contributions(&self, batch: &RecordBatch) -> Result<Vec<f64>> {
         let explainer = self.explainer.get_or_init(|| Explainer::new(&self.model));
-        self.for_each_chunk(batch, explainer.width(), "contributions", |chunk, contributions| {
+        self.for_each_chunk(batch, explainer.width(), "contributions", |decoder, rows, contributions| {
             let _working =
                 self.budget.lease(explainer.working_bytes(), Phase::Prediction, "contributions")?;
-            explainer.contributions(
-                |place, first_row, values: &mut [f64]| chunk.column(place).read(first_row, values),
-                contributions,
-            );
+            explainer.contributions(decoder.reader(rows)?, contributions);
             Ok(())
         })
     }
 
-    /// Has `fill` write `width` results for each row, from chunks whose columns are the used features.
+    /// Has `fill` write `width` results for each row, a chunk at a time, from a decoder of the used features.
     fn for_each_chunk<T: Zeroable + Send>(
         &self,
         batch: &RecordBatch,
         width: usize,
         purpose: &'static str,
-        fill: impl Fn(&RawChunk, &mut [T]) -> Result<()> + Sync,
+        fill: impl Fn(&mut Decoder, Range<usize>, &mut [T]) -> Result<()> + Sync,
     ) -> Result<Vec<T>> {
-        let (header, wanted, batch) = (self.model.header(), self.forest.features(), self.texts.code(batch));
-        let source = FeatureSource::new(&batch, &(0..batch.num_columns()).collect::<Vec<_>>())?;
-        let source = source.with_absent_as_missing(header.absent_is_missing);
-        source.check_against(&header.features)?;
+        let (header, wanted) = (self.model.header(), self.forest.features());
         let (rows, bytes) = (batch.num_rows(), batch.num_rows() * width * size_of::<T>());
         let _lease = self.budget.lease(bytes, Phase::Prediction, purpose)?;
         let mut results = bytemuck::try_zeroed_vec(rows * width)
             .map_err(|()| OutOfMemory::from_system(Phase::Prediction, purpose, bytes as u64))?;
         let (chunk_rows, affordable) = FeatureSource::chunking(wanted.len(), &self.budget);
         let fill_share = |first_row: usize, results: &mut [T]| {
-            let chunk_rows = chunk_rows.min(results.len() / width);
+            let share_rows = results.len() / width.max(1);
+            let share = self.texts.code(&batch.slice(first_row, share_rows));
+            let source = FeatureSource::new(&share, &(0..share.num_columns()).collect::<Vec<_>>())?;
+            let source = source.with_absent_as_missing(header.absent_is_missing);
+            source.check_against(&header.features)?;
+            if results.is_empty() {
+                return Ok(());
+            }
+            let chunk_rows = chunk_rows.min(share_rows);
             let mut decoder = source.decoder(
                 wanted,
                 header.features.count(),
@@ -178,14 +175,13 @@ impl Predictor {
                 &self.budget,
                 Phase::Prediction,
             )?;
-            let mut chunks = (first_row..).step_by(chunk_rows).zip(results.chunks_mut(chunk_rows * width));
+            let mut chunks = (0..).step_by(chunk_rows).zip(results.chunks_mut(chunk_rows * width));
             chunks.try_for_each(|(start, results)| {
-                fill(&decoder.decode(start..start + results.len() / width)?, results)
+                fill(&mut decoder, start..start + results.len() / width, results)
             })
         };
         match &self.threads {
-            _ if bytes == 0 => {}
-            Some(threads) if rows > MIN_SHARE_ROWS => threads.install(|| {
+            Some(threads) if rows > MIN_SHARE_ROWS && bytes > 0 => threads.install(|| {
                 let share = rows.div_ceil(threads.current_num_threads().min(affordable)).max(MIN_SHARE_ROWS);
                 results
                     .par_chunks_mut(share * width)

@@ -1,5 +1,6 @@
 //! Scores a chunk on the calling thread.
 
+mod lookup;
 mod mask;
 mod program;
 mod sliced;

@@ -6,6 +6,7 @@
 
 use emberwood_model::{Branch, Model, Tree};
 
+use super::lookup::Lookup;
 use super::mask::{BLOCK_ROWS, Mask};
 
 /// The table's first mask has no rows.
@@ -17,12 +18,11 @@ const MAX_LEAVES: usize = 1 << 16;
 /// Rough costs, in units of one step of one row's walk. The first two are for a whole block.
 const SPLIT_COST: f64 = 2.0;
 const MASK_COST: f64 = 2.0;
-const SEARCH_STEP_COST: f64 = 0.4;
+const SEARCH_STEP_COST: f64 = 0.6;
 const CATEGORICAL_STEP_COST: f64 = 2.5;
 
 pub(super) struct Column {
-    /// Ascending, from minus infinity.
-    pub thresholds: Vec<f64>,
+    pub lookup: Lookup,
     /// The mask of its missing rows. Those of its thresholds follow.
     pub first_mask: usize,
 }
@@ -77,20 +77,17 @@ impl SlicedForest {
         let most_nodes =
             trees.iter().map(|tree| tree.nodes.len()).max().filter(|&most| most < 2 * MAX_LEAVES)?;
         let place_of = |branch: &Branch| features.partition_point(|&used| used < branch.feature as usize);
-        let mut thresholds = vec![vec![f64::NEG_INFINITY]; features.len()];
+        let mut thresholds = vec![Vec::new(); features.len()];
         for tree in trees {
             for branch in tree.nodes.iter().filter_map(|node| node.branch.as_ref()) {
                 thresholds[place_of(branch)].extend(boundaries(tree, branch));
             }
         }
         let mut first_set = EMPTY as usize + 1;
-        let columns = thresholds.into_iter().map(|mut thresholds| {
-            thresholds.sort_unstable_by(f64::total_cmp);
-            thresholds.dedup();
-            thresholds.shrink_to_fit();
+        let columns = thresholds.into_iter().map(Lookup::new).map(|lookup| {
             let first_mask = first_set;
-            first_set += 1 + thresholds.len();
-            Column { thresholds, first_mask }
+            first_set += 1 + lookup.thresholds().len();
+            Column { lookup, first_mask }
         });
         let columns: Vec<Column> = columns.collect();
         if first_set > MAX_MASKS {
@@ -105,7 +102,7 @@ impl SlicedForest {
         let walking = trees.iter().map(|tree| {
             f64::from(tree.depth()) * if tree.category_sets.is_empty() { 1.0 } else { CATEGORICAL_STEP_COST }
         });
-        let search_steps: u32 = columns.iter().map(|column| column.thresholds.len().ilog2() + 1).sum();
+        let search_steps: u32 = columns.iter().map(|column| column.lookup.steps() + 1).sum();
         let splits: usize = programs.iter().map(|program| program.splits.len()).sum();
         let set_terms: usize = programs.iter().flat_map(|program| &program.sets).map(Vec::len).sum();
         Some(SlicedForest {
@@ -157,7 +154,10 @@ impl Program {
             }
             let column = column_of(branch);
             let mask_of = |threshold: f64| {
-                (column.first_mask + 1 + column.thresholds.partition_point(|&lower| lower < threshold)) as u32
+                (column.first_mask
+                    + 1
+                    + column.lookup.thresholds().partition_point(|&lower| lower < threshold))
+                    as u32
             };
             let present = if branch.categories.is_some() {
                 program.sets.push(boundaries(tree, branch).into_iter().map(mask_of).collect());

@@ -1,6 +1,6 @@
 //! Runs a [`SlicedForest`] on blocks of rows.
 
-use emberwood_data::{Instructions, SEARCHES, search};
+use emberwood_data::Instructions;
 
 use super::mask::{BLOCK_ROWS, Mask};
 use super::program::{Column, Program, SlicedForest};
@@ -22,7 +22,7 @@ impl SlicedForest {
                 read(place, block * BLOCK_ROWS, &mut values[..rows]);
                 instructions.run(
                     #[inline(always)]
-                    || column.fill(&values[..rows.next_multiple_of(SEARCHES)], &mut table),
+                    || column.fill(&values[..rows], &mut table),
                 );
             }
             let mut programs = self.programs.iter().peekable();
@@ -47,13 +47,11 @@ impl SlicedForest {
 impl Column {
     #[inline(always)]
     fn fill(&self, values: &[f64], table: &mut [Mask]) {
-        let masks = &mut table[self.first_mask..][..=self.thresholds.len()];
+        let masks = &mut table[self.first_mask..][..=self.lookup.thresholds().len()];
         masks.fill(Mask::NONE);
-        for (run, values) in values.as_chunks::<SEARCHES>().0.iter().enumerate() {
-            for (lane, code) in search(&self.thresholds, values).into_iter().enumerate() {
-                masks[code].set(run * SEARCHES + lane);
-            }
-        }
+        let mut codes = [0; BLOCK_ROWS];
+        self.lookup.count(values, &mut codes);
+        codes[..values.len()].iter().enumerate().for_each(|(row, &code)| masks[code as usize].set(row));
         let mut above = Mask::NONE;
         for mask in masks[1..].iter_mut().rev() {
             above = above | *mask;

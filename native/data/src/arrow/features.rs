@@ -8,6 +8,7 @@ use emberwood_model::{Feature, FeatureKind, Features};
 
 use super::lists::{Lists, Row};
 use super::numbers::Numbers;
+use super::wanted::Wanted;
 use crate::error::{Error, Phase, Result};
 use crate::memory::{Budget, Buffer};
 use crate::raw::{CHUNK_ROWS, ChunkWriter, RawChunk, SPARSE_ONE_IN};
@@ -180,15 +181,15 @@ impl<'a> FeatureSource<'a> {
         let columns_at_once = if matches!(self.shape, Shape::Listed(_)) { wanted.len() } else { 1 };
         Ok(Decoder {
             source: self,
-            wanted,
-            width,
+            wanted: Wanted::new(wanted, width),
             missing,
+            max_rows,
             values: budget.zeroed(
                 columns_at_once * (max_rows + COLUMN_PADDING),
                 phase,
                 "a batch in transit",
             )?,
-            writer: ChunkWriter::new(wanted.len() * max_rows, budget, phase)?,
+            writer: None,
             budget,
             phase,
         })
@@ -205,76 +206,78 @@ impl<'a> FeatureSource<'a> {
 
 pub struct Decoder<'a> {
     source: &'a FeatureSource<'a>,
-    wanted: &'a [usize],
-    width: usize,
+    wanted: Wanted<'a>,
     missing: Option<f64>,
+    max_rows: usize,
     values: Buffer<f64>,
-    writer: ChunkWriter,
+    /// Made for the first chunk.
+    writer: Option<ChunkWriter>,
     budget: &'a Budget,
     phase: Phase,
 }
 
 impl Decoder<'_> {
     pub fn decode(&mut self, rows: Range<usize>) -> Result<RawChunk> {
-        let mut add_column = |values: &mut [f64], source: &Numbers| {
-            if let Some(missing) = self.missing.filter(|_| source.kind != FeatureKind::Text) {
-                let markers = [missing, source.rounded_marker(missing)];
-                values.iter_mut().for_each(|value| *value = blanked(*value, markers));
-            }
-            self.writer.add_column(values);
+        let mut writer = match self.writer.take() {
+            Some(writer) => writer,
+            None => ChunkWriter::new(self.wanted.features.len() * self.max_rows, self.budget, self.phase)?,
         };
         match &self.source.shape {
             Shape::Plain(columns) => {
                 let values = &mut self.values[..rows.len()];
-                for &feature in self.wanted {
+                for &feature in self.wanted.features {
                     columns[feature].1.read(rows.start, values);
-                    add_column(values, &columns[feature].1);
+                    blank(values, &columns[feature].1, self.missing);
+                    writer.add_column(values);
                 }
             }
             Shape::Listed(lists) => {
-                let stride = rows.len() + COLUMN_PADDING;
-                let values = &mut self.values[..stride * self.wanted.len()];
-                values.fill(self.source.absent);
-                transpose(lists, rows.clone(), self.wanted, self.width, values, stride)?;
-                values
-                    .chunks_exact_mut(stride)
-                    .for_each(|column| add_column(&mut column[..rows.len()], &lists.values));
+                let stride = self.transpose(lists, rows.clone())?;
+                let columns = self.values.chunks(stride).take(self.wanted.features.len());
+                columns.for_each(|column| writer.add_column(&column[..rows.len()]));
             }
         }
-        self.writer.finish(rows.len(), self.budget, self.phase)
+        self.writer.insert(writer).finish(rows.len(), self.budget, self.phase)
+    }
+
+    /// Without making a chunk: `read(place, first, values)` supplies a run of one wanted feature in `rows`.
+    pub fn reader(&mut self, rows: Range<usize>) -> Result<impl Fn(usize, usize, &mut [f64])> {
+        let stride = match &self.source.shape {
+            Shape::Plain(_) => 0,
+            Shape::Listed(lists) => self.transpose(lists, rows.clone())?,
+        };
+        let decoder = &*self;
+        Ok(move |place: usize, first: usize, values: &mut [f64]| match &decoder.source.shape {
+            Shape::Plain(columns) => {
+                let (_, numbers) = &columns[decoder.wanted.features[place]];
+                numbers.read(rows.start + first, values);
+                blank(values, numbers, decoder.missing);
+            }
+            Shape::Listed(_) => {
+                values.copy_from_slice(&decoder.values[place * stride + first..][..values.len()])
+            }
+        })
+    }
+
+    /// Returns the distance between columns.
+    fn transpose(&mut self, lists: &Lists, rows: Range<usize>) -> Result<usize> {
+        let stride = rows.len() + COLUMN_PADDING;
+        let values = &mut self.values[..stride * self.wanted.features.len()];
+        values.fill(self.source.absent);
+        self.wanted.transpose(lists, rows, values, stride)?;
+        blank(values, &lists.values, self.missing);
+        Ok(stride)
+    }
+}
+
+fn blank(values: &mut [f64], source: &Numbers, missing: Option<f64>) {
+    if let Some(missing) = missing.filter(|_| source.kind != FeatureKind::Text) {
+        let markers = [missing, source.rounded_marker(missing)];
+        values.iter_mut().for_each(|value| *value = blanked(*value, markers));
     }
 }
 
 #[inline(always)]
 fn blanked(value: f64, markers: [f64; 2]) -> f64 {
     if value == markers[0] || value == markers[1] { f64::NAN } else { value }
-}
-
-fn transpose(
-    lists: &Lists,
-    rows: Range<usize>,
-    wanted: &[usize],
-    width: usize,
-    columns: &mut [f64],
-    stride: usize,
-) -> Result<()> {
-    let mut scratch = Vec::new();
-    for (offset, row) in rows.enumerate() {
-        match lists.row(row, width, &mut scratch)? {
-            Row::Null => columns.chunks_exact_mut(stride).for_each(|column| column[offset] = f64::NAN),
-            Row::Dense(values) => {
-                for (column, &feature) in columns.chunks_exact_mut(stride).zip(wanted) {
-                    column[offset] = values[feature];
-                }
-            }
-            Row::Sparse { indices, values } => {
-                for (&index, &value) in indices.iter().zip(values) {
-                    if let Ok(place) = wanted.binary_search(&(index as usize)) {
-                        columns[place * stride + offset] = value;
-                    }
-                }
-            }
-        }
-    }
-    Ok(())
 }

@@ -5,6 +5,7 @@ mod lists;
 mod numbers;
 mod packed;
 mod texts;
+mod wanted;
 
 pub use self::numbers::rounded_marker;
 pub use features::{Decoder, FeatureSource};

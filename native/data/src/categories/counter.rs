@@ -3,8 +3,8 @@
 //! While rows arrive, each text gets a provisional number from a table. A table that grows too large goes to
 //! disk and a new one starts, so a text may have several numbers.
 
+use ahash::{HashMap, HashMapExt, HashSet};
 use std::cmp::Reverse;
-use std::collections::{HashMap, HashSet};
 
 use super::UNKNOWN;
 use crate::error::{Phase, Result};

@@ -2,8 +2,9 @@
 
 mod counter;
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::BTreeMap;
 
+use ahash::HashMap;
 use arrow_array::RecordBatch;
 use emberwood_model::{FeatureKind, Features};
 
