@@ -58,18 +58,17 @@ fn thousands_of_categories_are_learnt_from_any_kind_of_column() {
 }
 
 #[test]
-fn with_num_leaves_a_small_category_is_not_set_apart() {
-    // Four towns of 200 rows, and one of 5 rows that stands out.
-    let town = |row: usize| if row < 5 { 4 } else { row % 4 };
-    let batch = with_texts(
-        (0..805).map(|row| Some(town(row).to_string())),
-        (0..805).map(|row| town(row).pow(2) as f64),
-    );
-    let smallest = |settings: &str| predict(&fit(Regression, settings, &batch), &batch)[0];
-    assert!(smallest("numLeaves=8") < 9.5);
-    assert!(smallest("numLeaves=8 minDataPerGroup=0") < 9.5);
-    assert!(smallest("numLeaves=8 catSmooth=0") < 9.5);
-    assert!(smallest("numLeaves=8 catSmooth=5 catL2=0 minDataPerGroup=5") > 15.9);
+fn with_num_leaves_small_categories_are_not_told_apart() {
+    // Four towns of 200 rows, and two of 5 rows whose labels differ by 9.
+    let town = |row: usize| if row < 10 { 4 + row % 2 } else { row % 4 };
+    let labels = (0..810).map(|row| town(row).pow(2) as f64);
+    let batch = with_texts((0..810).map(|row| Some(town(row).to_string())), labels);
+    let gap = |settings: &str| {
+        let found = predict(&fit(Regression, &format!("numLeaves=8 {settings}"), &batch), &batch);
+        found[1] - found[0]
+    };
+    assert_eq!([gap(""), gap("minDataPerGroup=0")], [0.0; 2]);
+    assert!(gap("catSmooth=5 catL2=0 minDataPerGroup=5") > 8.9);
 }
 
 #[test]
