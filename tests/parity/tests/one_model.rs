@@ -44,7 +44,7 @@ fn cpu_equals_the_reference_on_small_tables() {
 
 #[test]
 fn cpu_equals_the_reference_on_wide_tables() {
-    on_cpu(1000..1030, WIDE);
+    on_cpu(1000..1030, Size { rounds: 4, ..WIDE });
 }
 
 #[test]
