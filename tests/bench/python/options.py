@@ -53,6 +53,9 @@ def cases(features: int) -> dict[str, Case]:
         "Pairwise": objective("rank:pairwise", "graded queries"),
         "Custom, squared": Case({"objective": "custom"}, "amounts", is_in_xgboost=False),
         f"{TEXT_FEATURES} features of {CATEGORIES} categories": Case({}, "texts"),
+        "The same, smoothed": Case(
+            {"cat_smooth": 10, "cat_l2": 10, "min_data_per_group": 100}, "texts", is_in_xgboost=False
+        ),
         "Leaf-wise, 256 leaves": Case({"grow_policy": "lossguide", "max_leaves": 256, "max_depth": 0}),
         "Least gain of 10": Case({"gamma": 10}),
         "Least 500 rows in a leaf": Case({"min_child_samples": 500}, is_in_xgboost=False),
