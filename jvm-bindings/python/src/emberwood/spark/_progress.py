@@ -62,8 +62,9 @@ def _bar(fit: dict[str, Any]) -> str:
     if fit["phase"] != "training":
         return f"<div><progress></progress> {fit['phase']} the rows</div>"
     notes = [f"round {fit['round']} of {fit['rounds']}"]
+    since = f" at round {fit['metricsRound']}" if fit["metricsRound"] < fit["round"] else ""
     # The last metric is the one that decides early stopping.
-    notes += [f"{name} {value:.4g}" for name, value in fit["metrics"].items()][-1:]
+    notes += [f"{name} {value:.4g}{since}" for name, value in fit["metrics"].items()][-1:]
     if fit["secondsLeft"] is not None:
         notes.append(f"{timedelta(seconds=round(fit['secondsLeft']))} left")
     bar = f'<progress value="{fit["round"]}" max="{fit["rounds"]}"></progress>'
