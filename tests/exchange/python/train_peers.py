@@ -10,7 +10,7 @@ from typing import Any
 
 import lightgbm as lgb
 import numpy as np
-import pandas as pd  # type: ignore[import-untyped]
+import pandas as pd
 import xgboost as xgb
 from scores import flat, xgboost_scores
 
