@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import argparse
+import math
 import statistics
 from dataclasses import dataclass
 from functools import partial
@@ -10,6 +11,7 @@ from pathlib import Path
 
 import real_data
 from harness import PARAMS, QUICK_ROUNDS, Bench, Report, main, print_header, print_row
+from lightgbm.basic import LightGBMError
 from matrix_cases import Case, cases
 from rivals import Trainer, rivals
 from trainers import Params, Rows, fit_emberwood
@@ -35,7 +37,11 @@ STEPS = [
 
 
 def contend(fit: Trainer, bench: Bench, case: Case, params: Params, train: Rows, test: Rows) -> Report:
-    fitted = fit(bench, params, train, test)
+    try:
+        fitted = fit(bench, params, train, test)
+    # With quantised gradients, it fails one of its own checks on some tables.
+    except LightGBMError:
+        return {"total_s": math.inf}
     report = {**vars(fitted), "total_s": fitted.bin_s + fitted.train_s}
     report["loss"] = case.loss(test, report.pop("predictions").astype(float))
     return report
@@ -47,7 +53,11 @@ def measure(bench: Bench, name: str, case: Case, trainers: dict[str, Trainer]) -
     params = {**PARAMS, "num_round": QUICK_ROUNDS if bench.options.quick else case.rounds, **case.changes}
     jobs = [partial(contend, fit, bench, case, params, train, test) for fit in trainers.values()]
     reports = dict(zip(trainers, bench.medians(jobs, "total_s")))
-    for trainer, report in reports.items():
+    for trainer, report in list(reports.items()):
+        if "loss" not in report:
+            print_row(name, trainer, "failed", *[""] * 6)
+            del reports[trainer]
+            continue
         print_row(
             f"{name}: {train.matrix.shape[0]:,} x {train.matrix.shape[1]:,}, {params['num_round']} rounds",
             trainer,
